@@ -1,0 +1,33 @@
+package run
+
+// State is where a run stands.
+type State string
+
+// The values of State.
+const (
+	Pending   State = "Pending"
+	Running   State = "Running"
+	Parked    State = "Parked"
+	Held      State = "Held"
+	Succeeded State = "Succeeded"
+	Failed    State = "Failed"
+	Cancelled State = "Cancelled"
+)
+
+// Ended reports whether the run has its outcome.
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
+
+// Cause says why a run is Held, or why it failed.
+type Cause string
+
+// The values of Cause.
+const (
+	// CauseHandler is a failure that the agent itself reported.
+	CauseHandler Cause = "HandlerFailed"
+	// CauseCrashLoop is maxCrashes deaths of the agent in a row.
+	CauseCrashLoop Cause = "CrashLoop"
+	// CauseInterrupted is the loss of an owner, under a resume policy other than Automatic.
+	CauseInterrupted Cause = "Interrupted"
+	// CauseRejected is a failure on new code with no old pod to go back to.
+	CauseRejected Cause = "Rejected"
+)
