@@ -1,0 +1,112 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+ARCH ?= $(shell go env GOARCH)
+PKGS ?= ./...
+
+# Nodes cache images by tag, so each build that is pushed gets a tag of its own.
+LOCAL := agentdrain.local
+REGISTRY ?= $(LOCAL)
+TAG ?= $(if $(filter $(LOCAL),$(REGISTRY)),dev,$(VERSION))
+
+# Go compiles every dependency again for each set of flags, so there are only two: this one, and -race.
+STATIC := CGO_ENABLED=0 GOFLAGS='$(strip $(GOFLAGS) -trimpath)'
+LDFLAGS := -s -w -X github.com/agentdrain/agentdrain/internal/version.Version=$(VERSION)
+BUILD := $(STATIC) go build -buildvcs=false -ldflags '$(LDFLAGS)'
+BUILD_LINUX := GOOS=linux GOARCH=$(ARCH) $(BUILD)
+LINUX := bin/linux-$(ARCH)
+WRITE_IMAGE := bin/hack/images write -arch $(ARCH)
+LINT := $(STATIC) $(CURDIR)/hack/with golangci-lint -- golangci-lint
+SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack $(wildcard .ci))
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+.PHONY: demo
+demo: images test-images build-installer ## Roll out and crash 40 runs on a throwaway cluster, beside a plain Deployment
+	@$(BUILD) -o bin/test/ ./test/demo
+	@hack/cluster with bin/test/demo
+
+.PHONY: build
+build: ## Build the programs into bin/
+	$(BUILD) -o bin/ ./cmd/...
+
+.PHONY: images
+images: image-writer ## Write the operator's and the example agent's images to bin/images/
+	@echo "Building the images (a few minutes the first time)"
+	@$(BUILD_LINUX) -o $(LINUX)/ ./cmd/manager ./cmd/ledger ./cmd/sidecar ./examples/agent
+	@$(WRITE_IMAGE) -name $(REGISTRY)/agentdrain:$(TAG) -entrypoint /manager -o bin/images/agentdrain.tar \
+		$(LINUX)/manager $(LINUX)/ledger $(LINUX)/sidecar
+	@$(WRITE_IMAGE) -name $(REGISTRY)/example-agent:$(TAG) -entrypoint /agent -o bin/images/example-agent.tar \
+		$(LINUX)/agent
+
+.PHONY: push
+push: images ## Push the images to REGISTRY=host/path, with the logins in ~/.docker/config.json
+	@bin/hack/images push bin/images/agentdrain.tar bin/images/example-agent.tar
+
+ifneq ($(filter push,$(MAKECMDGOALS)),)
+ifeq ($(REGISTRY),$(LOCAL))
+$(error name your registry, as in: make push REGISTRY=registry.example.com/team)
+endif
+endif
+
+.PHONY: build-installer
+build-installer: ## Write dist/install.yaml, which names the image in REGISTRY
+	@mkdir -p dist
+	@hack/with kustomize -- kustomize build config/default | \
+		sed 's|$(LOCAL)/agentdrain:dev|$(REGISTRY)/agentdrain:$(TAG)|g' >dist/install.yaml.new
+	@mv dist/install.yaml.new dist/install.yaml
+	@echo "dist/install.yaml installs $(REGISTRY)/agentdrain:$(TAG)"
+
+.PHONY: test
+test: ## Run the unit and envtest suites with the race detector (PKGS=./internal/run)
+	assets=$$(hack/envtest-assets); KUBEBUILDER_ASSETS=$$assets go test -race $(PKGS)
+ifeq ($(PKGS),./...)
+	$(STATIC) go test -C hack/images ./...
+endif
+
+.PHONY: envtest-assets
+envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
+	@hack/envtest-assets
+
+PROCS ?= 4
+.PHONY: e2e
+e2e: images test-images build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=4, KEEP=1)
+	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
+	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
+	hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
+		$(if $(FOCUS),--focus "$$FOCUS") $(GINKGO_FLAGS) bin/test/e2e.test
+
+.PHONY: lint
+lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
+	$(LINT) run $(PKGS)
+ifeq ($(PKGS),./...)
+	cd hack/images && $(LINT) run
+	hack/with shellcheck -- shellcheck -x $(SCRIPTS)
+endif
+
+.PHONY: fmt
+fmt: ## Format the Go code (PKGS=./internal/run)
+	$(LINT) fmt $(PKGS)
+
+.PHONY: generate
+generate: ## Regenerate the CRD, RBAC, deep copies and protobuf code (PKGS=./api/...)
+	$(STATIC) hack/with controller-gen buf protoc-gen-go protoc-gen-go-grpc -- go generate $(PKGS)
+
+.PHONY: check-generated
+check-generated: ## Fail if a generated file is out of date
+	@hack/check-generated
+
+.PHONY: test-images
+test-images: image-writer
+	@$(BUILD_LINUX) -o $(LINUX)/ ./test/cmd/...
+	@$(WRITE_IMAGE) -name $(LOCAL)/witness:dev -entrypoint /witness -o bin/test/images/witness.tar $(LINUX)/witness
+	@$(WRITE_IMAGE) -name $(LOCAL)/plain-agent:dev -entrypoint /plain-agent -o bin/test/images/plain-agent.tar \
+		$(LINUX)/plain-agent
+
+.PHONY: image-writer
+image-writer:
+	@$(STATIC) go build -C hack/images -buildvcs=false -o $(CURDIR)/bin/hack/images .
