@@ -26,6 +26,8 @@ const (
 	CauseHandler Cause = "HandlerFailed"
 	// CauseCrashLoop is maxCrashes deaths of the agent in a row.
 	CauseCrashLoop Cause = "CrashLoop"
+	// CauseStepTimeout is maxCrashes steps in a row that passed runs.stepTimeout.
+	CauseStepTimeout Cause = "StepTimeout"
 	// CauseInterrupted is the loss of an owner, under a resume policy other than Automatic.
 	CauseInterrupted Cause = "Interrupted"
 	// CauseRejected is a failure on new code with no old pod to go back to.

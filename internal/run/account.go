@@ -1,0 +1,76 @@
+package run
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// View gives the controller its account of the workload.
+func (w *Workload) View(now time.Time) View {
+	view := View{
+		Runs:     maps.Clone(w.counts),
+		Gate:     Gate{Handoffs: w.Accepted + w.Rejected + w.trials.Len(), Rejected: w.Rejected},
+		OnTrial:  w.sample(w.trials),
+		Held:     w.sample(w.held),
+		Observed: w.Timings.observed(),
+		Records:  slices.Clone(w.records),
+	}
+	for _, p := range w.pods {
+		view.Pods = append(view.Pods, PodView{
+			UID: p.UID, Name: p.Name, Phase: p.Phase, Reason: p.Reason, DrainingSince: p.Began,
+			Load: p.runs.Len() + p.gauge, Moving: w.moving(p, now),
+		})
+	}
+	var stranded []*runSet
+	for version, set := range w.dormant {
+		if version != "" && !slices.Contains(w.Policy.Resumes, version) {
+			stranded = append(stranded, set)
+		}
+	}
+	view.Stranded = w.sample(stranded...)
+	view.Waiting = w.sample(slices.Collect(maps.Values(w.queues))...)
+	for _, sampled := range view.Waiting.Runs {
+		view.WaitingFor = max(view.WaitingFor, now.Sub(w.runs[sampled.ID].Since))
+	}
+	return view
+}
+
+// moving samples the runs that a pod has yet to hand off.
+func (w *Workload) moving(p *Pod, now time.Time) (moving Sample) {
+	if p.Phase != Draining {
+		return moving
+	}
+	p.runs.Scan(func(r *Run) bool {
+		if w.mustMove(p, r, now) {
+			if moving.Count++; moving.Count <= MaxSample {
+				moving.Runs = append(moving.Runs, w.sampled(r))
+			}
+		}
+		return true
+	})
+	return moving
+}
+
+func (w *Workload) sample(sets ...*runSet) (sample Sample) {
+	first := newRunSet(byAge)
+	for _, set := range sets {
+		sample.Count += set.Len()
+		for i := range min(MaxSample, set.Len()) {
+			r, _ := set.GetAt(i)
+			first.Set(r)
+		}
+	}
+	for _, r := range first.Items()[:min(MaxSample, first.Len())] {
+		sample.Runs = append(sample.Runs, w.sampled(r))
+	}
+	return sample
+}
+
+func (w *Workload) sampled(r *Run) SampledRun {
+	sampled := SampledRun{ID: r.ID, Cause: r.Cause}
+	if p := w.podByUID[r.Owner]; p != nil {
+		sampled.Pod = p.Name
+	}
+	return sampled
+}

@@ -1,0 +1,79 @@
+package run
+
+import "time"
+
+// index files a run in every set that its fields put it in, and unindex takes it out again.
+func (w *Workload) index(r *Run) {
+	r.class, r.due = w.classOf(r), w.dueOf(r)
+	w.file(r, 1)
+}
+
+func (w *Workload) unindex(r *Run) { w.file(r, -1) }
+
+func (w *Workload) file(r *Run, delta int) {
+	w.counts[r.State] += delta
+	if !r.due.IsZero() {
+		mark(w.timers, r, delta)
+	}
+	switch r.State {
+	case Running:
+		p := w.podByUID[r.Owner]
+		mark(p.runs, r, delta)
+		if r.class.suspect {
+			p.suspects += delta
+			w.stirred = true
+		}
+		if r.OnTrial && p.Revision == w.Policy.Target {
+			mark(w.trials, r, delta)
+		}
+	case Pending:
+		markIn(w.queues, r.class, byTurn, r, delta)
+		markIn(w.dormant, r.Version, byAge, r, delta)
+		w.stirred = true
+	case Parked:
+		markIn(w.dormant, r.Version, byAge, r, delta)
+	case Held:
+		mark(w.held, r, delta)
+	case Succeeded, Failed, Cancelled:
+	}
+}
+
+func mark(set *runSet, r *Run, delta int) {
+	if delta > 0 {
+		set.Set(r)
+	} else {
+		set.Delete(r)
+	}
+}
+
+func markIn[K comparable](sets map[K]*runSet, key K, less func(a, b *Run) bool, r *Run, delta int) {
+	set := sets[key]
+	if set == nil {
+		set = newRunSet(less)
+		sets[key] = set
+	}
+	if mark(set, r, delta); set.Len() == 0 {
+		delete(sets, key)
+	}
+}
+
+// reindexRunning alters what is not stored of each Running run.
+func (w *Workload) reindexRunning(alter func(*Run)) {
+	for _, p := range w.pods {
+		for _, r := range p.runs.Items() {
+			w.unindex(r)
+			alter(r)
+			w.index(r)
+		}
+	}
+}
+
+// dueOf is when time alone next changes a run, or zero.
+func (w *Workload) dueOf(r *Run) time.Time {
+	if r.State == Running && w.Policy.StepTimeout > 0 {
+		return r.progress.Add(w.Policy.StepTimeout)
+	}
+	return time.Time{}
+}
+
+func (w *Workload) expire(r *Run, now time.Time) { w.interrupt(r, byTimeout, now) }

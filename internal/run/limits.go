@@ -1,0 +1,31 @@
+package run
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	// MaxPayload bounds an input, a checkpoint or a result.
+	MaxPayload = 32 << 20
+	// MaxName bounds every name that a user chooses, in bytes.
+	MaxName = 512
+	// MaxHandlers bounds the handlers of one pod.
+	MaxHandlers = 1000
+)
+
+// CheckName refuses a name that could not stand in a URL path or on one line.
+func CheckName(what, name string) error {
+	switch {
+	case name == "":
+		return Errorf(CodeInvalid, "the %s is empty", what)
+	case len(name) > MaxName:
+		return Errorf(CodeTooLarge, "the %s has %d bytes, and the limit is %d", what, len(name), MaxName)
+	case name == "." || name == "..":
+		return Errorf(CodeInvalid, "the %s may not be %q", what, name)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return Errorf(CodeInvalid, "the %s %q is not UTF-8 text without control characters", what, name)
+	}
+	return nil
+}

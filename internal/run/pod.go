@@ -1,0 +1,174 @@
+package run
+
+import (
+	"slices"
+	"time"
+)
+
+// OutageGrace is added to every lease when the ledger returns, so that sidecars can reconnect.
+const OutageGrace = 30 * time.Second
+
+// Pod is the ledger's record of a pod. Its JSON is a stored format.
+type Pod struct {
+	UID      string `json:"uid"`
+	Name     string `json:"name"`
+	Revision string `json:"revision"`
+	Terms    Terms  `json:"terms"`
+	// Proof is a digest of the pod's reviewed token. It outlasts the token and the API server.
+	Proof string `json:"proof,omitzero"`
+	// Attached and WasReady never go back to false. The lease runs from the first attachment.
+	Attached bool `json:"attached,omitzero"`
+	WasReady bool `json:"wasReady,omitzero"`
+
+	Phase   Phase     `json:"phase"`
+	Reason  Reason    `json:"reason,omitzero"`
+	Began   time.Time `json:"began,omitzero"`
+	Emptied time.Time `json:"emptied,omitzero"`
+	NoWait  bool      `json:"noWait,omitzero"`
+	// Cutoff is set once Kubernetes stops the pod. It is a guess until CutoffKnown: a node
+	// that shuts down gives less than the grace period, and does not say how much.
+	Cutoff      time.Time `json:"cutoff,omitzero"`
+	CutoffKnown bool      `json:"cutoffKnown,omitzero"`
+	Tally       Tally     `json:"tally"`
+
+	runs     *runSet
+	suspects int
+	dirty    bool
+
+	connected  bool
+	heard      time.Time
+	leaseUntil time.Time
+	silent     bool
+	agentDown  bool
+	handlers   []string
+	gauge      int
+	gaugeIdle  bool
+}
+
+// Report is all that a sidecar has to say of its pod. Repeating it changes nothing.
+type Report struct {
+	// Handlers are those of the agent's processes that take runs.
+	Handlers []string
+	// Stopping says that the kubelet is stopping the pod, and has been for StoppingFor.
+	Stopping    bool
+	StoppingFor time.Duration
+	Losses      []Loss
+	// Gauge is the agent's own count of its work. GaugeIdle says that it read zero after propagation.
+	Gauge     int
+	GaugeIdle bool
+	// LongestStep and LongestCheckpoint are the longest since the last report.
+	LongestStep, LongestCheckpoint time.Duration
+}
+
+// Loss is a run that the pod owns and no process of it holds.
+type Loss struct {
+	Run   string
+	Epoch int64
+	Kind  LossKind
+}
+
+// LossKind is what a sidecar knows of a Loss.
+type LossKind int
+
+// The values of LossKind.
+const (
+	// Abandoned runs may have been in mid-step.
+	Abandoned LossKind = iota
+	// Crashed runs were held by a process that died.
+	Crashed
+	// Undelivered runs never reached a process.
+	Undelivered
+)
+
+// Pod returns the pod with this UID, or nil.
+func (w *Workload) Pod(uid string) *Pod { return w.podByUID[uid] }
+
+// Heartbeat is how often a sidecar must be heard from.
+func (w *Workload) Heartbeat() time.Duration { return min(time.Second, w.Policy.Lease/5) }
+
+// Prove remembers the token that a pod proved itself with.
+func (w *Workload) Prove(p *Pod, proof string) {
+	p.Proof = proof
+	w.podChanged(p)
+}
+
+// Connect starts a sidecar's session, and returns the runs that its pod owns.
+func (w *Workload) Connect(p *Pod, now time.Time) []*Run {
+	p.connected, p.handlers = true, nil
+	w.Heard(p, now)
+	if !p.Attached {
+		p.Attached = true
+		w.podChanged(p)
+	}
+	return p.runs.Items()
+}
+
+// Disconnect ends a session. That is no evidence against the agent, so only assignments stop.
+func (w *Workload) Disconnect(p *Pod) { p.connected = false }
+
+// Heard renews a pod's lease from the time of its latest message.
+func (w *Workload) Heard(p *Pod, at time.Time) {
+	if at.After(p.heard) {
+		p.heard, p.leaseUntil = at, at.Add(w.Policy.Lease)
+	}
+}
+
+// Pause stops the leases and step timers for a time in which the ledger could hear nobody.
+func (w *Workload) Pause(length time.Duration) {
+	for _, p := range w.pods {
+		p.leaseUntil = p.leaseUntil.Add(length)
+	}
+	w.reindexRunning(func(r *Run) { r.progress = r.progress.Add(length) })
+}
+
+// Report takes in what a sidecar says.
+func (w *Workload) Report(p *Pod, report Report, now time.Time) {
+	if !slices.Equal(p.handlers, report.Handlers) {
+		p.handlers, w.stirred = report.Handlers, true
+	}
+	if p.gauge != report.Gauge {
+		w.news = max(w.news, Routine)
+	}
+	p.gauge, p.gaugeIdle = report.Gauge, report.GaugeIdle
+	w.observe(report, now)
+	if report.Stopping && p.Cutoff.IsZero() && p.Phase != Closed {
+		began := now.Add(-report.StoppingFor)
+		p.Cutoff = began.Add(p.Terms.PreStop)
+		w.beginDrain(p, ReasonTerminated, began)
+	}
+	for _, loss := range report.Losses {
+		if r := w.runs[loss.Run]; r != nil && r.Owner == p.UID && r.Epoch == loss.Epoch {
+			w.lose(p, r, loss.Kind, now)
+		}
+	}
+	w.advance(p, now)
+}
+
+func (w *Workload) lose(p *Pod, r *Run, kind LossKind, now time.Time) {
+	switch {
+	case kind == Undelivered:
+		p.Tally.Admitted--
+		w.change(r, func() {
+			w.release(r, "")
+			r.enter(Pending, "", now)
+		})
+	case kind == Crashed && p.Cutoff.IsZero():
+		w.interrupt(r, byCrash, now)
+	default:
+		w.interrupt(r, byPlatform, now)
+	}
+}
+
+// checkLease closes a pod that has not been heard from for a lease.
+func (w *Workload) checkLease(p *Pod, now time.Time) {
+	if p.Phase == Closed || !p.Attached {
+		return
+	}
+	// Runs are kept from a pod that has gone quiet, long before its own are taken away.
+	if silent := now.Sub(p.heard) > w.Heartbeat()*5/2; silent != p.silent {
+		p.silent, w.stirred = silent, true
+	}
+	if now.After(p.leaseUntil) {
+		w.shut(p, ReasonLeaseExpired, now)
+	}
+}

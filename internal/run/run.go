@@ -1,0 +1,128 @@
+package run
+
+import (
+	"strings"
+	"time"
+)
+
+// Run is the ledger's record of a run, without its payloads. Its JSON is a stored format.
+type Run struct {
+	ID      string `json:"id"`
+	Handler string `json:"handler"`
+	// Created rises strictly within a workload, so it also orders runs.
+	Created time.Time `json:"created"`
+	// Expected is the running time that the caller declared, if any.
+	Expected time.Duration `json:"expected,omitzero"`
+
+	State State `json:"state"`
+	Cause Cause `json:"cause,omitzero"`
+	// Since is when the run entered its state, and Active its running time before that.
+	Since  time.Time     `json:"since"`
+	Active time.Duration `json:"active,omitzero"`
+
+	// Epoch rises with every claim. Owner is the UID of a Running run's pod.
+	Epoch int64  `json:"epoch"`
+	Owner string `json:"owner,omitzero"`
+	// Last is the latest write, and Parting the latest that released the run: its reply
+	// must outlive the successor's first write.
+	Last    receipt `json:"last,omitzero"`
+	Parting receipt `json:"parting,omitzero"`
+
+	Checkpoints int64    `json:"checkpoints,omitzero"`
+	Checkpoint  Snapshot `json:"checkpoint,omitzero"`
+	// Version is the checkpointVersion of the pod that wrote the checkpoint.
+	Version string `json:"version,omitzero"`
+
+	// Revision is the code that the run last made progress on. On any other it is OnTrial.
+	Revision string `json:"revision,omitzero"`
+	OnTrial  bool   `json:"onTrial,omitzero"`
+	// RejectedBy lists the revisions that the run failed its trial on.
+	RejectedBy []string `json:"rejectedBy,omitempty"`
+	// Blames says that the Gate counts this run's rejection, and old code has yet to confirm it.
+	Blames bool `json:"blames,omitzero"`
+
+	// Crashes and Timeouts count interruptions since the last checkpoint with changed state.
+	Crashes  int `json:"crashes,omitzero"`
+	Timeouts int `json:"timeouts,omitzero"`
+	Handoffs int `json:"handoffs,omitzero"`
+
+	// stored is the row as the store has it, and is nil for a new run.
+	stored *Stored
+	dirty  bool
+	// progress is when the step in flight began, and due the run's place among the timers.
+	progress time.Time
+	due      time.Time
+	class    class
+}
+
+// Stored is what a run's row held before a change. The store checks Epoch inside the write.
+type Stored struct {
+	Epoch int64
+	State State
+}
+
+// Snapshot identifies a payload without holding it.
+type Snapshot struct {
+	Size   int64  `json:"size,omitzero"`
+	Digest string `json:"digest,omitzero"`
+}
+
+// Info is what callers are told of a run.
+type Info struct {
+	ID          string    `json:"id"`
+	Handler     string    `json:"handler"`
+	State       State     `json:"state"`
+	Cause       Cause     `json:"cause,omitzero"`
+	Epoch       int64     `json:"epoch"`
+	Checkpoints int64     `json:"checkpoints"`
+	Handoffs    int       `json:"handoffs"`
+	Crashes     int       `json:"crashes"`
+	Created     time.Time `json:"created"`
+	Since       time.Time `json:"since"`
+}
+
+// Info describes the run to a caller.
+func (r *Run) Info() Info {
+	return Info{
+		ID: r.ID, Handler: r.Handler, State: r.State, Cause: r.Cause, Epoch: r.Epoch,
+		Checkpoints: r.Checkpoints, Handoffs: r.Handoffs, Crashes: r.Crashes,
+		Created: r.Created, Since: r.Since,
+	}
+}
+
+// age is the time that the run has spent running, on all its pods.
+func (r *Run) age(now time.Time) time.Duration {
+	if r.State == Running {
+		return r.Active + now.Sub(r.Since)
+	}
+	return r.Active
+}
+
+func (r *Run) enter(state State, cause Cause, now time.Time) {
+	r.Active = r.age(now)
+	r.State, r.Cause, r.Since = state, cause, now
+}
+
+// class is all that placement asks of a run, so that one search answers for a whole queue.
+type class struct {
+	handler, version, rejectedBy string
+	suspect                      bool
+}
+
+func (w *Workload) classOf(r *Run) class {
+	// With a small maxCrashes, neighbours must be told apart before their last chance.
+	suspectAt := max(1, min(2, w.Policy.MaxCrashes-1))
+	return class{
+		handler: r.Handler, version: r.Version,
+		rejectedBy: strings.Join(r.RejectedBy, " "), suspect: r.Crashes >= suspectAt,
+	}
+}
+
+func (c class) shuns(revision string) bool {
+	for rejecter := range strings.FieldsSeq(c.rejectedBy) {
+		if rejecter == revision {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,49 @@
+package run
+
+import (
+	"slices"
+	"time"
+)
+
+// accept ends a run's trial, if it has one: the pod's code has made progress with it.
+func (w *Workload) accept(r *Run, p *Pod) {
+	if r.OnTrial && p.Revision == w.Policy.Target {
+		w.Accepted++
+		w.changes.Meta = true
+	}
+	r.Revision, r.OnTrial, r.Blames = p.Revision, false, false
+}
+
+// reject ends a run's trial the other way, and keeps it from that revision.
+func (w *Workload) reject(r *Run, p *Pod) {
+	r.RejectedBy = append(r.RejectedBy, p.Revision)
+	if p.Revision == w.Policy.Target {
+		w.Rejected++
+		r.Blames, w.changes.Meta = true, true
+	}
+}
+
+// withdrawBlame takes a rejection back, because the run has failed on its own old code too.
+func (w *Workload) withdrawBlame(r *Run) {
+	if r.Blames {
+		w.Rejected--
+		r.Blames, w.changes.Meta, w.news = false, true, Urgent
+	}
+}
+
+// clearGate gives a new target revision a clean record, and the runs that waited for one.
+func (w *Workload) clearGate(live []*Run, now time.Time) {
+	w.Accepted, w.Rejected = 0, 0
+	for _, r := range live {
+		if len(r.RejectedBy) == 0 || r.State.Ended() {
+			continue
+		}
+		w.change(r, func() {
+			r.Blames = false
+			r.RejectedBy = slices.DeleteFunc(r.RejectedBy, func(revision string) bool { return revision == w.Policy.Target })
+			if r.State == Held && r.Cause == CauseRejected {
+				r.enter(Pending, "", now)
+			}
+		})
+	}
+}

@@ -1,0 +1,256 @@
+package run
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tidwall/btree"
+)
+
+// Meta is the part of a workload that is neither a run nor a pod. Its JSON is a stored format.
+type Meta struct {
+	Ref
+	NamespaceUID string `json:"namespaceUID"`
+	// Hidden marks the workload of an earlier namespace of the same name.
+	Hidden    bool      `json:"hidden,omitzero"`
+	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	Policy    Policy    `json:"policy"`
+	// Accepted and Rejected count the trials on Policy.Target that have ended.
+	Accepted int     `json:"accepted,omitzero"`
+	Rejected int     `json:"rejected,omitzero"`
+	Timings  timings `json:"timings,omitzero"`
+}
+
+// Image is what the store holds of a workload, less its payloads and ended runs.
+type Image struct {
+	Meta    Meta
+	Pods    []*Pod
+	Live    []*Run
+	Ended   map[State]int
+	Records []DrainRecord
+}
+
+// Workload is the live state of one workload. It is not safe for concurrent use.
+type Workload struct {
+	Meta
+
+	pods     []*Pod
+	podByUID map[string]*Pod
+	records  []DrainRecord
+
+	// runs holds every live run, and an ended one until its change is committed.
+	runs        map[string]*Run
+	counts      map[State]int
+	lastCreated time.Time
+	queues      map[class]*runSet
+	// dormant holds Pending and Parked runs by the version of their checkpoint.
+	dormant              map[string]*runSet
+	held, trials, timers *runSet
+
+	changes      Changes
+	news         News
+	stirred      bool
+	timingsSaved time.Time
+	timingsDirty bool
+}
+
+// Changes is what must be committed, in one transaction, before the Notices are sent.
+type Changes struct {
+	Meta     bool
+	Runs     []RunChange
+	Pods     []*Pod
+	GonePods []*Pod
+	Records  []DrainRecord
+	Notices  []Notice
+	News     News
+}
+
+// RunChange is a run to write. Was is nil if it is new.
+type RunChange struct {
+	*Run
+	Was *Stored
+}
+
+// News says how soon the controller should look at the View again.
+type News int
+
+// The values of News.
+const (
+	NoNews News = iota
+	Routine
+	Urgent
+)
+
+// Notice is something to tell a pod's sidecar. With neither field set, the pod itself has changed.
+type Notice struct {
+	Pod      *Pod
+	Assigned *Assignment
+	Released *Release
+}
+
+// Assignment gives a run to a pod.
+type Assignment struct {
+	Run     string `json:"run"`
+	Epoch   int64  `json:"epoch"`
+	Handler string `json:"handler"`
+	// Checkpoints is zero when the run starts from its input.
+	Checkpoints int64 `json:"checkpoints"`
+}
+
+// Assignment describes a Running run to its owner.
+func (r *Run) Assignment() *Assignment {
+	return &Assignment{Run: r.ID, Epoch: r.Epoch, Handler: r.Handler, Checkpoints: r.Checkpoints}
+}
+
+// Release takes a run from a pod. Why is empty if the pod gave it up.
+type Release struct {
+	Run   string
+	Epoch int64
+	Why   Revocation
+}
+
+// Revocation is why a run was taken from an owner that may still be working on it.
+type Revocation string
+
+// Fenced means that the run goes on without this owner.
+const Fenced Revocation = "fenced"
+
+// Restore rebuilds a workload. Every lease starts afresh, with OutageGrace added.
+func Restore(image Image, now time.Time) *Workload {
+	w := &Workload{
+		Meta: image.Meta, records: image.Records,
+		podByUID: map[string]*Pod{}, runs: map[string]*Run{}, counts: map[State]int{},
+		queues: map[class]*runSet{}, dormant: map[string]*runSet{},
+		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
+	}
+	for state, count := range image.Ended {
+		w.counts[state] = count
+	}
+	for _, p := range image.Pods {
+		p.leaseUntil = now.Add(w.Policy.Lease + OutageGrace)
+		w.addPod(p)
+	}
+	for _, r := range image.Live {
+		r.stored, r.progress = &Stored{r.Epoch, r.State}, now
+		w.runs[r.ID] = r
+		w.index(r)
+		if r.Created.After(w.lastCreated) {
+			w.lastCreated = r.Created
+		}
+	}
+	return w
+}
+
+// Run returns a run that is in memory, or nil.
+func (w *Workload) Run(id string) *Run { return w.runs[id] }
+
+// Recall brings an ended run back from the store, until the next Flush.
+func (w *Workload) Recall(r *Run) {
+	r.stored = &Stored{r.Epoch, r.State}
+	w.runs[r.ID] = r
+	w.changes.Runs = append(w.changes.Runs, RunChange{Run: r})
+}
+
+// Tick does what time alone brings about.
+func (w *Workload) Tick(now time.Time) {
+	for _, p := range w.pods {
+		w.checkLease(p, now)
+		w.advance(p, now)
+		if p.Phase == Draining {
+			// A run comes to hold the wave by age alone.
+			w.news = max(w.news, Routine)
+		}
+	}
+	for r, ok := w.timers.Min(); ok && !r.due.After(now); r, ok = w.timers.Min() {
+		w.expire(r, now)
+	}
+	w.saveTimings(now)
+}
+
+// Flush places the runs that can be placed, and returns all that has changed since the last Flush.
+func (w *Workload) Flush(now time.Time) Changes {
+	if w.stirred {
+		w.dispatch(now)
+		w.stirred = false
+	}
+	changes := w.changes
+	changes.News, changes.Runs = w.news, nil
+	for _, change := range w.changes.Runs {
+		r := change.Run
+		if r.dirty {
+			changes.Runs = append(changes.Runs, RunChange{r, r.stored})
+			r.dirty, r.stored = false, &Stored{r.Epoch, r.State}
+		}
+		if r.State.Ended() {
+			delete(w.runs, r.ID)
+		}
+	}
+	for _, p := range changes.Pods {
+		p.dirty = false
+	}
+	w.changes, w.news = Changes{}, NoNews
+	return changes
+}
+
+// change is the only way to alter a run, so that the indexes and the store follow.
+func (w *Workload) change(r *Run, alter func()) {
+	state, onTrial := r.State, r.OnTrial
+	w.unindex(r)
+	alter()
+	w.index(r)
+	w.runChanged(r)
+	if state != r.State {
+		w.news = max(w.news, Routine)
+	}
+	if onTrial != r.OnTrial {
+		w.news = Urgent
+	}
+}
+
+func (w *Workload) runChanged(r *Run) {
+	if !r.dirty {
+		r.dirty = true
+		w.changes.Runs = append(w.changes.Runs, RunChange{Run: r})
+	}
+}
+
+func (w *Workload) podChanged(p *Pod) {
+	if !p.dirty {
+		p.dirty = true
+		w.changes.Pods = append(w.changes.Pods, p)
+	}
+}
+
+func (w *Workload) notify(n Notice) { w.changes.Notices = append(w.changes.Notices, n) }
+
+func (w *Workload) addPod(p *Pod) {
+	p.runs = newRunSet(byAge)
+	w.pods, w.podByUID[p.UID] = append(w.pods, p), p
+}
+
+type runSet = btree.BTreeG[*Run]
+
+func newRunSet(less func(a, b *Run) bool) *runSet {
+	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+}
+
+func byAge(a, b *Run) bool {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) < 0
+}
+
+func byDue(a, b *Run) bool {
+	if !a.due.Equal(b.due) {
+		return a.due.Before(b.due)
+	}
+	return byAge(a, b)
+}
+
+// byTurn puts runs that have been under way before the backlog.
+func byTurn(a, b *Run) bool {
+	if a.underWay() != b.underWay() {
+		return a.underWay()
+	}
+	return byAge(a, b)
+}
+
+func (r *Run) underWay() bool { return r.Epoch > 0 }

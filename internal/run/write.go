@@ -1,0 +1,135 @@
+package run
+
+import "time"
+
+// Write identifies one write of a run's owner. Seq rises within an epoch.
+type Write struct {
+	Pod   *Pod
+	Run   string
+	Epoch int64
+	Seq   int64
+	Body  Snapshot
+}
+
+// Verdict is the reply to a write.
+type Verdict string
+
+// The values of Verdict.
+const (
+	Continue Verdict = "continue"
+	// Stop says that the write is stored, and that the writer no longer has the run.
+	Stop Verdict = "stop"
+)
+
+// Outcome is the result of a write. A repeated write is not Fresh, and stores nothing.
+type Outcome struct {
+	Verdict Verdict
+	Fresh   bool
+}
+
+// receipt remembers a write, so that its reply can be given again.
+type receipt struct {
+	Epoch   int64   `json:"epoch"`
+	Seq     int64   `json:"seq"`
+	What    string  `json:"what"`
+	Verdict Verdict `json:"verdict"`
+}
+
+// Owned returns the run if the writer is its owner.
+func (w *Workload) Owned(write Write) (*Run, error) {
+	r := w.runs[write.Run]
+	if r == nil || r.State != Running || r.Epoch != write.Epoch || r.Owner != write.Pod.UID {
+		return nil, Errorf(CodeFenced, "this pod does not own run %q at epoch %d", write.Run, write.Epoch)
+	}
+	return r, nil
+}
+
+// write applies an owner's write once, however often it arrives. The apply function runs
+// within a change, and if it fails must have altered nothing.
+func (w *Workload) write(write Write, op string, now time.Time, apply func(*Run) (Verdict, error)) (Outcome, error) {
+	this := receipt{Epoch: write.Epoch, Seq: write.Seq, What: op + " " + write.Body.Digest}
+	if r := w.runs[write.Run]; r != nil {
+		for _, first := range [...]receipt{r.Last, r.Parting} {
+			if first.Epoch == this.Epoch && first.Seq == this.Seq && first.What == this.What {
+				return Outcome{Verdict: first.Verdict}, nil
+			}
+		}
+	}
+	r, err := w.Owned(write)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if r.Last.Epoch == write.Epoch && write.Seq <= r.Last.Seq {
+		return Outcome{}, Errorf(CodeConflict, "seq %d of run %q is used: each new write needs a higher one than %d",
+			write.Seq, r.ID, r.Last.Seq)
+	}
+	w.change(r, func() {
+		if this.Verdict, err = apply(r); err != nil {
+			return
+		}
+		if r.Last = this; this.Verdict == Stop {
+			r.Parting = this
+		}
+	})
+	w.advance(write.Pod, now)
+	return Outcome{Verdict: this.Verdict, Fresh: err == nil}, err
+}
+
+// Checkpoint stores a run's state and, if its pod is draining, passes the run on in the same
+// change. With leave set, the process that holds the run is going, though the pod may stay.
+func (w *Workload) Checkpoint(write Write, leave bool, now time.Time) (Outcome, error) {
+	p := write.Pod
+	return w.write(write, "checkpoint", now, func(r *Run) (Verdict, error) {
+		w.keep(r, write, now)
+		leave = leave && p.Terms.Mode == ModeHandoff
+		if !leave && !w.mustMove(p, r, now) {
+			return Continue, nil
+		}
+		next := w.successor(w.classOf(r))
+		if next == nil && !leave && !w.mayWaitPending(p, now) {
+			return Continue, nil
+		}
+		w.release(r, "").Tally.HandedOff++
+		r.Handoffs++
+		if r.enter(Pending, "", now); next != nil {
+			w.assign(r, next, now)
+		}
+		return Stop, nil
+	})
+}
+
+// keep makes a write's body the run's checkpoint.
+func (w *Workload) keep(r *Run, write Write, now time.Time) {
+	if r.Checkpoint != write.Body {
+		r.Crashes, r.Timeouts = 0, 0
+	}
+	r.Checkpoints++
+	r.Checkpoint, r.Version, r.progress = write.Body, write.Pod.Terms.CheckpointVersion, now
+	w.accept(r, write.Pod)
+}
+
+// Succeed ends a run well.
+func (w *Workload) Succeed(write Write, now time.Time) (Outcome, error) {
+	return w.write(write, "succeed", now, func(r *Run) (Verdict, error) {
+		w.accept(r, write.Pod)
+		w.release(r, "").Tally.Finished++
+		w.observeRun(r.age(now))
+		r.enter(Succeeded, "", now)
+		return Stop, nil
+	})
+}
+
+// Fail ends a run badly, unless it is on trial: the new code is then the suspect.
+func (w *Workload) Fail(write Write, now time.Time) (Outcome, error) {
+	return w.write(write, "fail", now, func(r *Run) (Verdict, error) {
+		if r.OnTrial {
+			w.reject(r, write.Pod)
+			w.orphan(r, "", now)
+			return Stop, nil
+		}
+		w.withdrawBlame(r)
+		w.release(r, "").Tally.Finished++
+		r.enter(Failed, CauseHandler, now)
+		return Stop, nil
+	})
+}

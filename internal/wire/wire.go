@@ -1,0 +1,68 @@
+// Package wire is the gRPC protocol between sidecars and the ledger.
+package wire
+
+import (
+	"errors"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+//go:generate buf generate
+
+const (
+	// TokenKey is the metadata key of the pod's token.
+	TokenKey = "agentdrain-token"
+	// InlineLimit is the largest body that travels in the session. A larger one has a stream
+	// of its own, so that it delays no heartbeat and no small write.
+	InlineLimit = 32 << 10
+	// PieceSize is how much of such a body one message holds.
+	PieceSize = 128 << 10
+	// MessageBudget is about the most that one message of a session holds.
+	MessageBudget = 256 << 10
+	// MaxMessage leaves room for the Welcome of a pod with very many runs.
+	MaxMessage = 64 << 20
+	// Window is the flow-control window of a stream. A fixed one spares a ping for each message.
+	Window = 1 << 20
+)
+
+// Refuse turns a *run.Error into its message, and anything else into nil.
+func Refuse(err error) *Refusal {
+	if refusal, ok := errors.AsType[*run.Error](err); ok {
+		return &Refusal{Code: string(refusal.Code), Message: refusal.Message}
+	}
+	return nil
+}
+
+// Err is the inverse of Refuse.
+func (r *Refusal) Err() error {
+	if r == nil {
+		return nil
+	}
+	return &run.Error{Code: run.Code(r.GetCode()), Message: r.GetMessage()}
+}
+
+// Check refuses a call that no state of the ledger could accept.
+func (c *Call) Check() error {
+	if err := run.CheckName("run ID", c.GetRun()); err != nil {
+		return err
+	}
+	switch op := c.GetOp().(type) {
+	case *Call_Create:
+		return run.CheckName("handler name", op.Create.GetHandler())
+	case *Call_Checkpoint, *Call_Finish:
+		if c.GetEpoch() < 1 || c.GetSeq() < 1 {
+			return run.Errorf(run.CodeInvalid, "a write needs an epoch and a seq, each 1 or more")
+		}
+		return nil
+	default:
+		return run.Errorf(run.CodeInvalid, "the ledger is older than this operation; upgrade the operator")
+	}
+}
+
+// CheckSize refuses a body that is too large for the call.
+func (c *Call) CheckSize(size int64) error {
+	if size > run.MaxPayload {
+		return run.Errorf(run.CodeTooLarge, "the body is over the limit of %d bytes", run.MaxPayload)
+	}
+	return nil
+}
