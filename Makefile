@@ -26,7 +26,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: demo
-demo: images test-images build-installer ## Roll out and crash 40 runs on a throwaway cluster, beside a plain Deployment
+demo: cluster-check images test-images build-installer ## Roll out and crash 40 runs on a throwaway cluster, beside a plain Deployment
 	@$(BUILD) -o bin/test/ ./test/demo
 	@hack/cluster with bin/test/demo
 
@@ -74,7 +74,7 @@ envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
 
 PROCS ?= 4
 .PHONY: e2e
-e2e: images test-images build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=4, KEEP=1)
+e2e: cluster-check images test-images build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=4, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
 	hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
@@ -85,7 +85,7 @@ lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
 	$(LINT) run $(PKGS)
 ifeq ($(PKGS),./...)
 	cd hack/images && $(LINT) run
-	hack/with shellcheck -- shellcheck -x $(SCRIPTS)
+	hack/with shellcheck -- shellcheck -x -P hack:hack/backends $(SCRIPTS)
 endif
 
 .PHONY: fmt
@@ -99,6 +99,11 @@ generate: ## Regenerate the CRD, RBAC, deep copies and protobuf code (PKGS=./api
 .PHONY: check-generated
 check-generated: ## Fail if a generated file is out of date
 	@hack/check-generated
+
+# Before the builds, so that a machine which cannot run the cluster says so at once.
+.PHONY: cluster-check
+cluster-check:
+	@hack/cluster check
 
 .PHONY: test-images
 test-images: image-writer
