@@ -10,7 +10,10 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"sync"
 	"time"
 )
@@ -66,6 +69,16 @@ func Load(certPEM, keyPEM []byte) (*Authority, error) {
 	roots := x509.NewCertPool()
 	roots.AddCert(pair.Leaf)
 	return &Authority{pair: pair, roots: roots, now: time.Now}, nil
+}
+
+// LoadDir is Load for a mounted Secret.
+func LoadDir(dir string) (*Authority, error) {
+	cert, certErr := fs.ReadFile(os.DirFS(dir), "tls.crt")
+	key, keyErr := fs.ReadFile(os.DirFS(dir), "tls.key")
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return nil, fmt.Errorf("reading the certificate authority in %s: %w", dir, err)
+	}
+	return Load(cert, key)
 }
 
 // LedgerTLS serves as the ledger. A client that shows a certificate is the controller.

@@ -1,0 +1,88 @@
+// The ledger is the authority on runs. See package ledger.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/version"
+)
+
+const healthPort = 8081
+
+func main() {
+	dataDir := flag.String("data-dir", "/data", "directory of the SQLite database")
+	caDir := flag.String("ca-dir", "/etc/agentdrain/ca", "directory with the certificate authority's tls.crt and tls.key")
+	flag.Parse()
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
+	log.Info("Starting the ledger", "version", version.Version)
+	if err := serve(*dataDir, *caDir, log); err != nil {
+		log.Error("The ledger stopped", "error", err)
+		os.Exit(1)
+	}
+}
+
+func serve(dataDir, caDir string, log *slog.Logger) error {
+	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+
+	authority, err := pki.LoadDir(caDir)
+	if err != nil {
+		return err
+	}
+	config, err := rest.InClusterConfig()
+	if err != nil {
+		return err
+	}
+	// A rollout of many pods reviews many tokens at once; the API server has its own fairness.
+	config.QPS = -1
+	reviews, err := authentication.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	database, err := sqlite.Open(filepath.Join(dataDir, "ledger.db"))
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	l := ledger.New(ledger.Options{
+		Database: database, Authority: authority, Log: log,
+		Reviewer: ledger.TokenReviewer{Reviews: reviews.TokenReviews()},
+	})
+
+	pods, podsErr := listen(ctx, control.PodPort)
+	controller, controllerErr := listen(ctx, control.Port)
+	health, healthErr := listen(ctx, healthPort)
+	if err := errors.Join(podsErr, controllerErr, healthErr); err != nil {
+		return err
+	}
+	go func() { _ = (&http.Server{Handler: l.Health(), ReadHeaderTimeout: 5 * time.Second}).Serve(health) }()
+	context.AfterFunc(terminated, func() {
+		l.Linger(ctx)
+		cancel()
+	})
+	return l.Serve(ctx, pods, controller)
+}
+
+func listen(ctx context.Context, port int) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf(":%d", port))
+}

@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+const (
+	tickInterval = 50 * time.Millisecond
+	// A gap of stallAfter between ticks means that the ledger or its disk stood still,
+	// and one of outageAfter that sidecars may have given up on their connections.
+	stallAfter  = 500 * time.Millisecond
+	outageAfter = 3 * time.Second
+
+	queueLength      = 4096
+	maxBatchCommands = 1024
+	maxBatchBytes    = 1 << 20
+)
+
+// command runs on the engine's goroutine. It must not block on anything but the store.
+type command func(*txn)
+
+// engine is one term of the ledger. Its fields belong to its goroutine, except where noted.
+type engine struct {
+	term     *store.Term
+	log      *slog.Logger
+	commands chan command
+	stopped  chan struct{}
+
+	workloads map[store.WorkloadID]*workload
+	byRef     map[run.Ref]*workload
+	byPod     map[string]*workload
+	sessions  map[string]*session
+	lastID    store.WorkloadID
+	lastTick  time.Time
+
+	// These are safe for concurrent use. proofs maps a token's digest to its caller.
+	proofs     sync.Map
+	runWatch   watchers[store.Key]
+	controller feed
+}
+
+// workload is a run.Workload with the ledger's own bookkeeping.
+type workload struct {
+	*run.Workload
+	id store.WorkloadID
+	// news has not yet been told to the controller, which was last told at toldAt.
+	news   run.News
+	toldAt time.Time
+}
+
+func load(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, error) {
+	images, err := term.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine{
+		term: term, log: log, commands: make(chan command, queueLength), stopped: make(chan struct{}),
+		workloads: map[store.WorkloadID]*workload{}, byRef: map[run.Ref]*workload{},
+		byPod: map[string]*workload{}, sessions: map[string]*session{}, lastTick: time.Now(),
+	}
+	live := 0
+	for id, image := range images {
+		w := e.add(id, *image, e.lastTick)
+		for _, p := range image.Pods {
+			e.byPod[p.UID] = w
+			if p.Proof != "" {
+				e.proofs.Store(p.Proof, caller{w.id, p.UID})
+			}
+		}
+		live += len(image.Live)
+	}
+	log.Info("The ledger is active", "workloads", len(images), "liveRuns", live)
+	return e, nil
+}
+
+func (e *engine) add(id store.WorkloadID, image run.Image, now time.Time) *workload {
+	w := &workload{Workload: run.Restore(image, now), id: id}
+	e.workloads[id], e.lastID = w, max(e.lastID, id)
+	if !w.Hidden {
+		e.byRef[w.Ref] = w
+	}
+	return w
+}
+
+// run is the commit loop. Commands queue while it waits for the disk, and so share the next wait.
+func (e *engine) run(ctx context.Context) error {
+	defer close(e.stopped)
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		var next command
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			next = e.tick
+		case next = <-e.commands:
+		}
+		tx := &txn{engine: e, ctx: ctx, now: time.Now()}
+		next(tx)
+		for n := min(len(e.commands), maxBatchCommands); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
+			(<-e.commands)(tx)
+		}
+		if err := tx.commit(); err != nil {
+			return err
+		}
+	}
+}
+
+func (e *engine) tick(tx *txn) {
+	var pause time.Duration
+	if gap := tx.now.Sub(e.lastTick); gap > outageAfter {
+		pause = gap + run.OutageGrace
+	} else if gap > stallAfter {
+		pause = gap
+	}
+	e.lastTick = tx.now
+	for _, s := range e.sessions {
+		s.workload.Heard(s.pod, s.lastHeard(tx.now))
+	}
+	for _, w := range e.workloads {
+		if pause > 0 {
+			w.Pause(pause)
+		}
+		tx.use(w).Tick(tx.now)
+	}
+}
+
+// post queues a command without waiting for its commit.
+func (e *engine) post(ctx context.Context, c command) error {
+	select {
+	case e.commands <- c:
+		return nil
+	case <-e.stopped:
+		return errUnavailable
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// ask runs a function on the engine, and returns its result once its changes are committed.
+func ask[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (none T, err error) {
+	var (
+		result    T
+		refusal   error
+		committed = make(chan struct{})
+	)
+	err = e.post(ctx, func(tx *txn) {
+		result, refusal = question(tx)
+		tx.then(func() { close(committed) })
+	})
+	if err != nil {
+		return none, err
+	}
+	select {
+	case <-committed:
+		return result, refusal
+	case <-e.stopped:
+		return none, errUnavailable
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

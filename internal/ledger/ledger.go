@@ -1,0 +1,158 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/keepalive"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+const (
+	reloadDelay = 200 * time.Millisecond
+	// settleTime lets the evictions of a node drain reach the agents' pods after the ledger's own.
+	settleTime = 2 * time.Second
+)
+
+// Options are a Ledger's dependencies.
+type Options struct {
+	Database  store.Database
+	Authority *pki.Authority
+	Reviewer  Reviewer
+	Log       *slog.Logger
+}
+
+// Ledger serves sidecars and the controller.
+type Ledger struct {
+	Options
+	engine atomic.Pointer[engine]
+}
+
+// New returns a Ledger that does nothing until Serve.
+func New(options Options) *Ledger { return &Ledger{Options: options} }
+
+// Active reports whether this ledger is the writer, and has loaded its state.
+func (l *Ledger) Active() bool { return l.engine.Load() != nil }
+
+var errUnavailable = run.Errorf(run.CodeUnavailable, "the ledger or its database is unavailable")
+
+func (l *Ledger) active() (*engine, error) {
+	if e := l.engine.Load(); e != nil {
+		return e, nil
+	}
+	return nil, errUnavailable
+}
+
+// Serve answers sidecars on one listener and the controller on the other, until ctx ends.
+func (l *Ledger) Serve(ctx context.Context, pods, control net.Listener) error {
+	rpc := grpc.NewServer(
+		grpc.Creds(credentials.NewTLS(l.Authority.LedgerTLS())),
+		grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(4*wire.Window),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second}),
+	)
+	wire.RegisterLedgerServer(rpc, newPodAPI(l))
+	web := &http.Server{
+		Handler: l.controlAPI(), TLSConfig: l.Authority.LedgerTLS(), ReadHeaderTimeout: 10 * time.Second,
+		ErrorLog: slog.NewLogLogger(l.Log.Handler(), slog.LevelDebug),
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return ignore(rpc.Serve(pods), grpc.ErrServerStopped) })
+	group.Go(func() error { return ignore(web.ServeTLS(control, "", ""), http.ErrServerClosed) })
+	group.Go(func() error {
+		defer web.Close()
+		defer rpc.Stop()
+		return l.lead(ctx)
+	})
+	return group.Wait()
+}
+
+func ignore(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+// lead serves one term after another.
+func (l *Ledger) lead(ctx context.Context) error {
+	for {
+		err := l.serveTerm(ctx)
+		if errors.Is(err, store.ErrNewerSchema) {
+			return err
+		}
+		if ctx.Err() == nil {
+			l.Log.Error("The database failed; checkpoints wait until it is back", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(reloadDelay):
+		}
+	}
+}
+
+func (l *Ledger) serveTerm(ctx context.Context) (err error) {
+	term, err := store.Begin(ctx, l.Database)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, term.End()) }()
+	e, err := load(ctx, term, l.Log)
+	if err != nil {
+		return err
+	}
+	l.engine.Store(e)
+	defer l.engine.Store(nil)
+	return e.run(ctx)
+}
+
+// Linger returns once no pod that is being evicted needs this ledger to hand off its runs.
+func (l *Ledger) Linger(ctx context.Context) {
+	for wait := settleTime; l.Active(); wait = tickInterval {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if e := l.engine.Load(); e == nil || !e.evicting(ctx) {
+			return
+		}
+	}
+}
+
+func (e *engine) evicting(ctx context.Context) bool {
+	evicting, _ := ask(ctx, e, func(*txn) (bool, error) {
+		for _, w := range e.workloads {
+			if w.Evicting() {
+				return true, nil
+			}
+		}
+		return false, nil
+	})
+	return evicting
+}
+
+// Health serves the kubelet's probes. Only the active ledger is ready, so the Service finds it.
+func (l *Ledger) Health() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !l.Active() {
+			http.Error(w, "not the active ledger", http.StatusServiceUnavailable)
+		}
+	})
+	return mux
+}

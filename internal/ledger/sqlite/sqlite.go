@@ -1,0 +1,149 @@
+// Package sqlite is the ledger's default database: one file, in write-ahead mode,
+// synced at every commit.
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+	_ "modernc.org/sqlite" // The driver.
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+)
+
+//go:embed migrations/*.sql
+var embedded embed.FS
+
+const (
+	readers   = 4
+	lockRetry = 50 * time.Millisecond
+)
+
+// Database is a SQLite file.
+type Database struct {
+	path   string
+	reader *sql.DB
+}
+
+// Open prepares the database at path, creating its directory. The file is made by the first Lock.
+func Open(path string) (*Database, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	reader, err := connect(path, "query_only(true)")
+	if err != nil {
+		return nil, err
+	}
+	reader.SetMaxOpenConns(readers)
+	reader.SetMaxIdleConns(readers)
+	return &Database{path: path, reader: reader}, nil
+}
+
+func connect(path string, pragmas ...string) (*sql.DB, error) {
+	// The container has no writable directory for temporary files.
+	query := url.Values{"_pragma": append(pragmas, "busy_timeout(10000)", "temp_store(MEMORY)")}
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+}
+
+// Reader implements store.Database.
+func (d *Database) Reader() *sql.DB { return d.reader }
+
+// Close implements store.Database.
+func (d *Database) Close() error { return d.reader.Close() }
+
+// Lock implements store.Database. An evicted ledger's replacement may mount the volume
+// while it still runs, and waits here.
+func (d *Database) Lock(ctx context.Context) (store.Writer, error) {
+	w := &writer{lock: flock.New(d.path + ".lock"), prepared: map[string]*sql.Stmt{}}
+	if _, err := w.lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", d.path, err)
+	}
+	if err := w.open(ctx, d.path); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", d.path, err), w.Close())
+	}
+	return w, nil
+}
+
+type writer struct {
+	lock     *flock.Flock
+	db       *sql.DB
+	conn     *sql.Conn
+	prepared map[string]*sql.Stmt
+}
+
+func (w *writer) open(ctx context.Context, path string) (err error) {
+	w.db, err = connect(path, "journal_mode(WAL)", "synchronous(FULL)",
+		"cache_size(-32768)", "wal_autocheckpoint(4096)", "journal_size_limit(67108864)")
+	if err != nil {
+		return err
+	}
+	migrations, err := fs.Sub(embedded, "migrations")
+	if err != nil {
+		return err
+	}
+	if err := store.Migrate(ctx, goose.DialectSQLite3, w.db, migrations); err != nil {
+		return err
+	}
+	w.conn, err = w.db.Conn(ctx)
+	return err
+}
+
+func (w *writer) Commit(ctx context.Context, statements []store.Statement) (err error) {
+	// The driver starts a goroutine for each statement whose context can end.
+	ctx = context.WithoutCancel(ctx)
+	if err := w.exec(ctx, "BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	for _, statement := range statements {
+		if err = w.exec(ctx, statement.SQL, statement.Args...); err != nil {
+			break
+		}
+	}
+	if err == nil {
+		err = w.exec(ctx, "COMMIT")
+	}
+	if err != nil {
+		// After some errors SQLite has rolled back already, and says so.
+		_ = w.exec(ctx, "ROLLBACK")
+	}
+	return err
+}
+
+func (w *writer) exec(ctx context.Context, query string, args ...any) (err error) {
+	statement := w.prepared[query]
+	if statement == nil {
+		if statement, err = w.conn.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // Kept until Close.
+			return err
+		}
+		w.prepared[query] = statement
+	}
+	_, err = statement.ExecContext(ctx, args...)
+	return err
+}
+
+func (w *writer) Close() (err error) {
+	for _, statement := range w.prepared {
+		err = errors.Join(err, statement.Close()) //nolint:sqlclosecheck // Each is closed here, once.
+	}
+	if w.conn != nil {
+		err = errors.Join(err, w.conn.Close())
+	}
+	if w.db != nil {
+		err = errors.Join(err, w.db.Close())
+	}
+	return errors.Join(err, w.lock.Close())
+}

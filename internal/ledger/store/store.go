@@ -1,0 +1,117 @@
+// Package store keeps the ledger's state in a SQL database. The statements are
+// written once, here; a Database supplies the schema, the writer's lock and the
+// fastest way that it has to run a transaction.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+// Database is one kind of SQL database.
+type Database interface {
+	// Lock waits until this process is the only writer, and brings the schema up to date.
+	Lock(ctx context.Context) (Writer, error)
+	// Reader sees every transaction that has been committed.
+	Reader() *sql.DB
+	Close() error
+}
+
+// Writer holds the writer's lock until it is closed.
+type Writer interface {
+	// Commit runs the statements as one transaction, and returns once that is on disk.
+	Commit(ctx context.Context, statements []Statement) error
+	Close() error
+}
+
+// Statement is SQL with $n parameters, which every Database understands.
+type Statement struct {
+	SQL  string
+	Args []any
+}
+
+// ErrNewerSchema says that the data belongs to a later release.
+var ErrNewerSchema = errors.New("the ledger's data was written by a newer release of agentdrain")
+
+// Migrate applies the migrations that db lacks, and refuses a schema from the future.
+func Migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, migrations fs.FS) error {
+	provider, err := goose.NewProvider(dialect, db, migrations)
+	if err != nil {
+		return err
+	}
+	current, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the schema's version: %w", err)
+	}
+	if current > known {
+		return fmt.Errorf("%w: its schema is version %d, and this release knows up to %d; run the newer release, or restore a backup",
+			ErrNewerSchema, current, known)
+	}
+	_, err = provider.Up(ctx)
+	return err
+}
+
+// Store reads what has been committed. It is safe for concurrent use.
+type Store struct {
+	db *sql.DB
+}
+
+// Term is one ledger's time as the writer. Once another has begun, it can commit nothing.
+type Term struct {
+	Store
+	writer Writer
+	number int64
+}
+
+// Begin waits for the writer's lock, and fences every earlier term.
+func Begin(ctx context.Context, database Database) (*Term, error) {
+	writer, err := database.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Term{Store: Store{database.Reader()}, writer: writer}
+	err = t.db.QueryRowContext(ctx, `SELECT term FROM ledger`).Scan(&t.number)
+	if err == nil {
+		err = writer.Commit(ctx, []Statement{{advanceTerm, []any{t.number, t.number + 1}}})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("beginning a term: %w", err), writer.Close())
+	}
+	t.number++
+	return t, nil
+}
+
+// A CASE with no match yields NULL, which the column refuses. So a stale term here, or a stale
+// epoch in updateRun, fails the whole transaction inside the database, with no round trip.
+const advanceTerm = `UPDATE ledger SET term = CASE WHEN term = $1 THEN CAST($2 AS BIGINT) END`
+
+// Commit writes a batch, whole or not at all.
+func (t *Term) Commit(ctx context.Context, batch *Batch) error {
+	if batch.err != nil || len(batch.statements) == 0 {
+		return batch.err
+	}
+	return t.writer.Commit(ctx, append(batch.statements, Statement{advanceTerm, []any{t.number, t.number}}))
+}
+
+// End releases the writer's lock.
+func (t *Term) End() error { return t.writer.Close() }
+
+// each calls scan for every row of a query.
+func (s Store) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// txn is one group commit in the making.
+type txn struct {
+	*engine
+	ctx   context.Context //nolint:containedctx // A txn lives for one turn of the loop.
+	now   time.Time
+	batch store.Batch
+	used  map[*workload]struct{}
+	after []func()
+	// err is a failed read, which ends the term as a failed write does.
+	err error
+}
+
+// use marks a workload as one whose changes this transaction must collect.
+func (tx *txn) use(w *workload) *workload {
+	if tx.used == nil {
+		tx.used = map[*workload]struct{}{}
+	}
+	tx.used[w] = struct{}{}
+	return w
+}
+
+// then defers all that the outside could see until the transaction is on disk.
+func (tx *txn) then(f func()) { tx.after = append(tx.after, f) }
+
+// recall returns a run, from the store if it has ended, or nil.
+func (tx *txn) recall(w *workload, id string) *run.Run {
+	if r := w.Run(id); r != nil {
+		return r
+	}
+	r, err := tx.term.Run(context.WithoutCancel(tx.ctx), store.Key{Workload: w.id, Run: id})
+	if err != nil {
+		tx.err = err
+	} else if r != nil {
+		w.Recall(r)
+	}
+	return r
+}
+
+func (tx *txn) commit() error {
+	if tx.err != nil {
+		return tx.err
+	}
+	// Assignments go first: a successor starts its run while the old owner hears "stop".
+	replies := tx.after
+	tx.after = nil
+	for w := range tx.used {
+		tx.collect(w)
+	}
+	if err := tx.term.Commit(tx.ctx, &tx.batch); err != nil {
+		return err
+	}
+	for _, f := range append(tx.after, replies...) {
+		f()
+	}
+	return nil
+}
+
+func (tx *txn) collect(w *workload) {
+	changes := w.Flush(tx.now)
+	tx.batch.Save(w.id, &w.Meta, changes)
+	for _, notice := range changes.Notices {
+		if s := tx.sessions[notice.Pod.UID]; s != nil {
+			item := noticeItem(w, notice, tx.now)
+			tx.then(func() { s.outbox.Put(item) })
+		}
+	}
+	for _, change := range changes.Runs {
+		if change.Was != nil && change.Was.State != change.State {
+			tx.then(func() { tx.runWatch.wake(store.Key{Workload: w.id, Run: change.ID}) })
+		}
+	}
+	for _, p := range changes.GonePods {
+		delete(tx.byPod, p.UID)
+		tx.proofs.Delete(p.Proof)
+	}
+	for _, record := range changes.Records {
+		tx.then(func() {
+			tx.log.Info("A pod is closed", "workload", w.Ref.String(), "pod", record.Pod, "reason", record.Reason,
+				"admitted", record.Admitted, "handedOff", record.HandedOff, "orphaned", record.Orphaned)
+		})
+	}
+	if w.news = max(w.news, changes.News); w.newsIsDue(tx.now) {
+		w.news, w.toldAt = run.NoNews, tx.now
+		tx.then(func() { tx.controller.publish(w.Ref) })
+	}
+}
+
+func (w *workload) newsIsDue(now time.Time) bool {
+	quiet := now.Sub(w.toldAt)
+	return w.news == run.Urgent && quiet >= tickInterval || w.news == run.Routine && quiet >= time.Second
+}
