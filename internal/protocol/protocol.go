@@ -1,0 +1,129 @@
+// Package protocol translates between the HTTP of docs/protocol.md and calls to the ledger.
+package protocol
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+// ParseCall reads the call that POST /v1/runs/{id}/{verb} asks for, less its body.
+func ParseCall(id, verb, rawQuery string) (*wire.Call, error) {
+	q := ParseQuery(rawQuery)
+	call := &wire.Call{Run: id, Epoch: q.Int("epoch"), Seq: q.Int("seq")}
+	switch verb {
+	case "start", "submit":
+		call.Op = &wire.Call_Create{Create: &wire.Create{
+			Here: verb == "start", Handler: q.Get("handler"), Expected: int64(q.Duration("expected")),
+		}}
+	case "checkpoint":
+		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{}}
+	case "succeed", "fail":
+		call.Op = &wire.Call_Finish{Finish: &wire.Finish{Failed: verb == "fail"}}
+	default:
+		return nil, run.Errorf(run.CodeNotFound, "a run has no operation %q", verb)
+	}
+	if q.Err != nil {
+		return nil, q.Err
+	}
+	return call, call.Check()
+}
+
+// Query reads parameters, and keeps the first error.
+type Query struct {
+	url.Values
+	Err error
+}
+
+// ParseQuery parses a URL's query.
+func ParseQuery(raw string) *Query {
+	values, err := url.ParseQuery(raw)
+	if err != nil {
+		err = run.Errorf(run.CodeInvalid, "the query is malformed: %v", err)
+	}
+	return &Query{Values: values, Err: err}
+}
+
+// Int reads a whole number, which is zero if absent.
+func (q *Query) Int(name string) int64 {
+	return parse(q, name, "a whole number", func(s string) (int64, error) { return strconv.ParseInt(s, 10, 64) })
+}
+
+// Duration reads a duration, which is zero if absent.
+func (q *Query) Duration(name string) time.Duration {
+	return parse(q, name, "a duration such as 90s or 1500ms", time.ParseDuration)
+}
+
+func parse[T ~int64](q *Query, name, want string, read func(string) (T, error)) T {
+	text := q.Get(name)
+	if text == "" {
+		return 0
+	}
+	value, err := read(text)
+	if (err != nil || value < 0) && q.Err == nil {
+		q.Err = run.Errorf(run.CodeInvalid, "%s must be %s, zero or more, and is %q", name, want, text)
+	}
+	return value
+}
+
+// WriteReply answers with what the ledger replied, or returns its refusal.
+func WriteReply(w http.ResponseWriter, reply *wire.Reply) error {
+	if err := reply.GetRefusal().Err(); err != nil {
+		return err
+	}
+	body, contentType := reply.GetInfo(), "application/json"
+	if len(body) == 0 {
+		body, contentType = []byte(reply.GetVerdict()), "text/plain"
+	}
+	w.Header().Set("Content-Type", contentType)
+	if reply.GetCreated() {
+		w.WriteHeader(http.StatusCreated)
+	}
+	_, _ = w.Write(body) //nolint:gosec // JSON or a verdict, and typed as such.
+	return nil
+}
+
+var statuses = map[run.Code]int{
+	run.CodeFenced:      http.StatusConflict,
+	run.CodeConflict:    http.StatusConflict,
+	run.CodeRefused:     http.StatusServiceUnavailable,
+	run.CodeUnavailable: http.StatusServiceUnavailable,
+	run.CodeNotFound:    http.StatusNotFound,
+	run.CodeInvalid:     http.StatusBadRequest,
+	run.CodeTooLarge:    http.StatusRequestEntityTooLarge,
+}
+
+// Handler turns the error of serve into a response. One that is not a refusal may be retried.
+func Handler(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := serve(w, r)
+		if err == nil {
+			return
+		}
+		refusal, ok := errors.AsType[*run.Error](err)
+		if !ok {
+			refusal = &run.Error{Code: run.CodeUnavailable, Message: "the ledger is unavailable: " + err.Error()}
+		}
+		status, known := statuses[refusal.Code]
+		if !known {
+			status = http.StatusBadRequest
+		}
+		if status == http.StatusServiceUnavailable {
+			w.Header().Set("Retry-After", "1")
+		}
+		WriteJSON(w, status, refusal)
+	})
+}
+
+// WriteJSON answers with a value.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value)
+}

@@ -1,0 +1,99 @@
+package sidecar
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+// forward sends a call with the request's body, and returns the time that the ledger took. A
+// large body is streamed and never held, so if the ledger is lost the agent must send it again.
+func (s *Sidecar) forward(r *http.Request, call *wire.Call, uploads chan struct{}) (*wire.Reply, time.Duration, error) {
+	head, err := readUpTo(r.Body, r.ContentLength, wire.InlineLimit+1)
+	if err != nil {
+		return nil, 0, err
+	}
+	patient := r.Context()
+	if call.GetEpoch() == 0 {
+		var cancel context.CancelFunc
+		patient, cancel = context.WithTimeout(patient, callerPatience)
+		defer cancel()
+	}
+	if len(head) <= wire.InlineLimit {
+		call.Body = head
+		return s.link.call(patient, call)
+	}
+	session, err := s.link.await(patient)
+	if err != nil {
+		return nil, 0, err
+	}
+	began := time.Now()
+	select {
+	case uploads <- struct{}{}:
+		defer func() { <-uploads }()
+	case <-r.Context().Done():
+		return nil, 0, r.Context().Err()
+	}
+	reply, err := upload(r.Context(), session.client, &wire.Piece{Call: call, Size: r.ContentLength, Data: head}, r.Body)
+	return reply, time.Since(began), err
+}
+
+// readUpTo reads limit bytes, or fewer if the body ends. Its size is -1 if unknown.
+func readUpTo(body io.Reader, size, limit int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, max(0, min(size, limit))+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(body, limit)); err != nil {
+		return nil, run.Errorf(run.CodeInvalid, "the body was cut short: %v", err)
+	}
+	return buffer.Bytes(), nil
+}
+
+func upload(ctx context.Context, client wire.LedgerClient, piece *wire.Piece, rest io.Reader) (*wire.Reply, error) {
+	// Ending the stream early is what keeps the ledger from storing half a body.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := client.Upload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// A failed Send means that the ledger has answered or gone, and CloseAndRecv says which.
+	for len(piece.GetData()) > 0 && stream.Send(piece) == nil {
+		data, err := readUpTo(rest, wire.PieceSize, wire.PieceSize)
+		if err != nil {
+			return nil, err
+		}
+		piece = &wire.Piece{Data: data}
+	}
+	return stream.CloseAndRecv()
+}
+
+func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
+	if err := run.CheckName("part", r.PathValue("part")); err != nil {
+		return err
+	}
+	session, err := s.sessionFor(r)
+	if err != nil {
+		return err
+	}
+	stream, err := session.client.Read(r.Context(), &wire.ReadRequest{Run: r.PathValue("id"), Part: r.PathValue("part")})
+	if err != nil {
+		return err
+	}
+	piece, err := stream.Recv()
+	if err := errors.Join(err, piece.GetRefusal().Err()); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	// With the length declared, a body that is cut short is an error to every client.
+	w.Header().Set("Content-Length", strconv.FormatInt(piece.GetSize(), 10))
+	for ; piece != nil; piece, _ = stream.Recv() {
+		_, _ = w.Write(piece.GetData())
+	}
+	return nil
+}

@@ -1,0 +1,36 @@
+package sidecar
+
+import (
+	"crypto/subtle"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/agentdrain/agentdrain/internal/podconfig"
+)
+
+// hooks serves the kubelet, on a port that every pod in the cluster can reach.
+func (s *Sidecar) hooks() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET "+podconfig.ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
+		if !s.pod.ready() {
+			http.Error(w, "the pod is draining, or its agent or the ledger has yet to connect", http.StatusServiceUnavailable)
+		}
+	})
+	mux.Handle("GET "+podconfig.PodHookPrefix+"{secret}", s.withSecret(func(*http.Request) { s.pod.stop() }))
+	mux.Handle("GET "+podconfig.AgentHookPrefix+"{secret}", s.withSecret(func(r *http.Request) {
+		everyProcess := func() []*process { return slices.Collect(maps.Values(s.pod.processes)) }
+		s.pod.awaitExit(r.Context(), everyProcess, s.config.Terms.SafePoint)
+	}))
+	return mux
+}
+
+func (s *Sidecar) withSecret(hook func(*http.Request)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.PathValue("secret")), []byte(s.config.HookSecret)) != 1 {
+			http.Error(w, "this hook is for the kubelet", http.StatusForbidden)
+			return
+		}
+		hook(r)
+	})
+}

@@ -1,0 +1,177 @@
+package sidecar
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/status"
+
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+const (
+	firstBackoff = 20 * time.Millisecond
+	maxBackoff   = time.Second
+	// The ledger answers every heartbeat, so this much silence means that it is gone.
+	silenceLimit = 3 * time.Second
+)
+
+// link keeps a session open with the ledger.
+type link struct {
+	address   string
+	tls       *tls.Config
+	readToken func() (string, error)
+	pod       *pod
+	log       *slog.Logger
+	lastCall  atomic.Uint64
+	// token is the one that the ledger last accepted. It stays good after it expires.
+	token string
+
+	mu      sync.Mutex
+	session *session
+	// opened is closed when there is a session.
+	opened chan struct{}
+}
+
+func newLink(address string, config *tls.Config, readToken func() (string, error), p *pod, log *slog.Logger) *link {
+	return &link{address: address, tls: config, readToken: readToken, pod: p, log: log, opened: make(chan struct{})}
+}
+
+// await returns the session, once there is one.
+func (l *link) await(ctx context.Context) (*session, error) {
+	for {
+		l.mu.Lock()
+		s, opened := l.session, l.opened
+		l.mu.Unlock()
+		if s != nil {
+			return s, nil
+		}
+		select {
+		case <-opened:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// call repeats a call, session after session, until it is answered. It also returns how long
+// the last try took.
+func (l *link) call(ctx context.Context, call *wire.Call) (*wire.Reply, time.Duration, error) {
+	call.Id = l.lastCall.Add(1)
+	for {
+		s, err := l.await(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		began := time.Now()
+		if reply := s.call(ctx, call); reply != nil {
+			return reply, time.Since(began), nil
+		}
+		if ctx.Err() != nil {
+			return nil, 0, ctx.Err()
+		}
+	}
+}
+
+func (l *link) maintain(ctx context.Context) {
+	go l.pod.abandonUnclaimed(ctx)
+	var lastProblem string
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		welcomed, err := l.connect(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if welcomed {
+			backoff, lastProblem = firstBackoff, ""
+		}
+		if status.Code(err) == codes.Unauthenticated {
+			l.token = ""
+		}
+		if problem := status.Convert(err).Message(); problem != lastProblem {
+			l.log.Warn("No session with the ledger; checkpoints wait", "error", problem)
+			lastProblem = problem
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(backoff/2 + rand.N(backoff/2)): //nolint:gosec // Jitter.
+		}
+	}
+}
+
+var errSilence = errors.New("the ledger has gone silent")
+
+// connect runs one session, on a connection of its own: the last may lead to a dead node.
+func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
+	if l.token == "" {
+		if l.token, err = l.readToken(); err != nil {
+			return false, err
+		}
+	}
+	conn, err := grpc.NewClient("passthrough:///"+l.address,
+		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(podToken(l.token)),
+		grpc.WithNoProxy(), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
+		grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(4*wire.Window),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)))
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	ctx, end := context.WithCancelCause(ctx)
+	s := newSession(wire.NewLedgerClient(conn))
+	defer func() {
+		l.publish(nil)
+		l.pod.update(func() { l.pod.connected = false })
+		end(err)
+		close(s.ended)
+		err = context.Cause(ctx)
+	}()
+	watchdog := time.AfterFunc(silenceLimit, func() { end(errSilence) })
+	defer watchdog.Stop()
+	stream, err := s.client.Session(ctx)
+	if err != nil {
+		return false, err
+	}
+	for {
+		down, err := stream.Recv()
+		if err != nil {
+			return welcomed, err
+		}
+		watchdog.Reset(silenceLimit)
+		s.receive(down, l.pod)
+		if !welcomed {
+			welcomed = true
+			l.log.Info("Connected to the ledger")
+			go s.send(ctx, stream, l.pod)
+			l.publish(s)
+		}
+	}
+}
+
+func (l *link) publish(s *session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s != nil {
+		close(l.opened)
+	} else if l.session != nil {
+		l.opened = make(chan struct{})
+	}
+	l.session = s
+}
+
+type podToken string
+
+func (t podToken) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{wire.TokenKey: string(t)}, nil
+}
+
+func (podToken) RequireTransportSecurity() bool { return true }

@@ -1,0 +1,122 @@
+package sidecar
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+const (
+	versionHeader = "Agentdrain-Protocol"
+	// An owner's writes wait for the ledger without end. Other calls give up, so that the
+	// agent can answer its own caller.
+	callerPatience = 10 * time.Second
+	maxUploads     = 8
+)
+
+// loopback serves docs/protocol.md.
+func (s *Sidecar) loopback() http.Handler {
+	uploads := make(chan struct{}, maxUploads)
+	mux := http.NewServeMux()
+	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"POST /v1/processes/{process}/attach": s.serveAttach,
+		"POST /v1/processes/{process}/drain":  s.serveDrain,
+		"POST /v1/runs/{id}/{verb}":           func(w http.ResponseWriter, r *http.Request) error { return s.serveCall(w, r, uploads) },
+		"GET /v1/runs/{id}":                   s.serveDescribe,
+		"GET /v1/runs/{id}/{part}":            s.serveRead,
+		"/": func(_ http.ResponseWriter, r *http.Request) error {
+			return run.Errorf(run.CodeNotFound, "the protocol has no %s %q", r.Method, r.URL.Path)
+		},
+	} {
+		mux.Handle(pattern, protocol.Handler(func(w http.ResponseWriter, r *http.Request) error {
+			// A tool that fetches the URLs that a model gives it does not send this header.
+			if r.Header.Get(versionHeader) != "1" {
+				return run.Errorf(run.CodeInvalid, "every request needs the header %s: 1", versionHeader)
+			}
+			return serve(w, r)
+		}))
+	}
+	return mux
+}
+
+func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
+	limit := s.config.Terms.SafePoint
+	if s.config.Terms.Mode == run.ModeFinish {
+		limit = s.config.Terms.PreStop
+	}
+	s.pod.awaitExit(r.Context(), func() []*process {
+		if leaver := s.pod.processes[r.PathValue("process")]; leaver != nil {
+			return []*process{leaver}
+		}
+		return nil
+	}, limit)
+	protocol.WriteJSON(w, http.StatusOK, map[string]int64{"cleanupMillis": s.pod.cleanupLeft().Milliseconds()})
+	return nil
+}
+
+func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request, uploads chan struct{}) error {
+	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), r.URL.RawQuery)
+	if err != nil {
+		return err
+	}
+	if err := call.CheckSize(r.ContentLength); err != nil {
+		return err
+	}
+	if create := call.GetCreate(); create.GetHere() {
+		done, err := s.pod.expectStart(call.GetRun(), create.GetHandler(), r.URL.Query().Get("process"))
+		if err != nil {
+			return err
+		}
+		defer done()
+	}
+	checkpoint := call.GetCheckpoint()
+	if checkpoint != nil {
+		checkpoint.Leave = s.pod.endStep(call.GetRun(), call.GetEpoch())
+	} else if call.GetFinish() != nil {
+		s.pod.endStep(call.GetRun(), call.GetEpoch())
+	}
+	reply, took, err := s.forward(r, call, uploads)
+	if err != nil {
+		return err
+	}
+	if checkpoint != nil && reply.GetRefusal() == nil {
+		s.pod.beginStep(call.GetRun(), call.GetEpoch(), took)
+	}
+	return protocol.WriteReply(w, reply)
+}
+
+// sessionSoon returns the session for a call that is not an owner's write.
+func (s *Sidecar) sessionSoon(ctx context.Context) (*session, error) {
+	ctx, cancel := context.WithTimeout(ctx, callerPatience)
+	defer cancel()
+	return s.link.await(ctx)
+}
+
+// sessionFor returns the session for a request about the run in its path.
+func (s *Sidecar) sessionFor(r *http.Request) (*session, error) {
+	if err := run.CheckName("run ID", r.PathValue("id")); err != nil {
+		return nil, err
+	}
+	return s.sessionSoon(r.Context())
+}
+
+func (s *Sidecar) serveDescribe(w http.ResponseWriter, r *http.Request) error {
+	query := protocol.ParseQuery(r.URL.RawQuery)
+	request := &wire.DescribeRequest{Run: r.PathValue("id"), Wait: int64(query.Duration("wait"))}
+	if query.Err != nil {
+		return query.Err
+	}
+	session, err := s.sessionFor(r)
+	if err != nil {
+		return err
+	}
+	reply, err := session.client.Describe(r.Context(), request)
+	if err != nil {
+		return err
+	}
+	return protocol.WriteReply(w, reply)
+}

@@ -1,0 +1,83 @@
+package sidecar
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+// session is one stream to the ledger, shared by all the pod's small calls.
+type session struct {
+	client wire.LedgerClient
+	outbox *wire.Outbox[*wire.Call]
+	ended  chan struct{}
+
+	mu      sync.Mutex
+	waiting map[uint64]chan *wire.Reply
+}
+
+func newSession(client wire.LedgerClient) *session {
+	return &session{
+		client: client, outbox: wire.NewOutbox[*wire.Call](),
+		ended: make(chan struct{}), waiting: map[uint64]chan *wire.Reply{},
+	}
+}
+
+// call returns nil if the session or ctx ends first.
+func (s *session) call(ctx context.Context, call *wire.Call) *wire.Reply {
+	answered := make(chan *wire.Reply, 1)
+	s.mu.Lock()
+	s.waiting[call.GetId()] = answered
+	s.mu.Unlock()
+	s.outbox.Put(call)
+	select {
+	case reply := <-answered:
+		return reply
+	case <-s.ended:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (s *session) receive(down *wire.Down, p *pod) {
+	for _, item := range down.GetItems() {
+		reply := item.GetReply()
+		if reply == nil {
+			p.receive(item)
+			continue
+		}
+		s.mu.Lock()
+		if answered := s.waiting[reply.GetId()]; answered != nil {
+			answered <- reply
+			delete(s.waiting, reply.GetId())
+		}
+		s.mu.Unlock()
+	}
+}
+
+// send returns when the stream breaks. Its receiver learns why.
+func (s *session) send(ctx context.Context, stream wire.Ledger_SessionClient, p *pod) {
+	heartbeat := time.NewTimer(0)
+	defer heartbeat.Stop()
+	for {
+		up := &wire.Up{}
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.outbox.Ready():
+			if up.Calls = s.outbox.Take(); len(up.GetCalls()) == 0 {
+				continue
+			}
+		case <-p.reportDue:
+			up.Report = p.report()
+		case <-heartbeat.C:
+			up.Report = p.report()
+			heartbeat.Reset(p.heartbeatInterval())
+		}
+		if stream.Send(up) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,84 @@
+// Package sidecar stands between an agent and the ledger, and holds the shutdown
+// logic for every language: readiness, the preStop hooks, and which process has
+// which run.
+//
+// The ledger is the authority. The sidecar stores nothing, and acknowledges
+// nothing by itself. After a restart it learns what the pod owns from the
+// ledger, and what is running from the processes that attach again.
+package sidecar
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/podconfig"
+)
+
+// lastWords is how long a sidecar that is told to exit waits to report a dead agent's runs.
+const lastWords = time.Second
+
+// Options are a sidecar's dependencies.
+type Options struct {
+	Config podconfig.Config
+	// Token reads the pod's current token.
+	Token func() (string, error)
+	Log   *slog.Logger
+}
+
+// Sidecar serves one pod.
+type Sidecar struct {
+	config podconfig.Config
+	log    *slog.Logger
+	pod    *pod
+	link   *link
+}
+
+// New returns a Sidecar that does nothing until Serve.
+func New(options Options) (*Sidecar, error) {
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(options.Config.CA)) {
+		return nil, errors.New("the sidecar's configuration has no certificate for the ledger")
+	}
+	p := newPod(options.Config, options.Log)
+	return &Sidecar{
+		config: options.Config, log: options.Log, pod: p,
+		link: newLink(options.Config.Ledger, pki.ClientTLS(roots), options.Token, p, options.Log),
+	}, nil
+}
+
+// Serve answers the agent on one listener and the kubelet on the other, until ctx ends.
+func (s *Sidecar) Serve(ctx context.Context, agent, kubelet net.Listener) error {
+	failed := make(chan error, 2)
+	for listener, handler := range map[net.Listener]http.Handler{agent: s.loopback(), kubelet: s.hooks()} {
+		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10}
+		defer server.Close()
+		go func() { failed <- server.Serve(listener) }()
+	}
+
+	// The link stops before the servers do, or their closing would read as the agent's death.
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer stop()
+	tasks.Go(func() { s.link.maintain(background) })
+	tasks.Go(func() { s.pod.narrate(background) })
+	tasks.Go(func() { s.notify(background) })
+	tasks.Go(func() { s.watchGauge(background) })
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	flush, cancel := context.WithTimeout(background, lastWords)
+	defer cancel()
+	s.pod.awaitLossesHeard(flush)
+	return nil
+}

@@ -1,0 +1,100 @@
+package testbed
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/pki"
+)
+
+// LedgerOptions are all optional.
+type LedgerOptions struct {
+	// Reviewer defaults to one that believes Token.
+	Reviewer ledger.Reviewer
+	// CertPEM and KeyPEM default to a new authority.
+	CertPEM, KeyPEM []byte
+	// Open defaults to a SQLite file that lasts for the test.
+	Open func() (store.Database, error)
+}
+
+// Ledger is a real ledger whose addresses and data survive Stop and Start.
+type Ledger struct {
+	LedgerOptions
+	*ledger.Ledger
+	Authority *pki.Authority
+	// Pods and Control stand in front of its two ports.
+	Pods, Control *Relay
+	Client        *control.Client
+	// Stop ends the ledger at once.
+	Stop func()
+
+	t T
+}
+
+// StartLedger starts a ledger that stops with the test.
+func StartLedger(t T, options LedgerOptions) *Ledger {
+	t.Helper()
+	l := &Ledger{LedgerOptions: options, t: t, Pods: NewRelay(t, ""), Control: NewRelay(t, "")}
+	var err error
+	if l.CertPEM == nil {
+		l.CertPEM, l.KeyPEM, err = pki.Generate(time.Now())
+		Must(t, err)
+	}
+	l.Authority, err = pki.Load(l.CertPEM, l.KeyPEM)
+	Must(t, err)
+	if options.Reviewer == nil {
+		l.LedgerOptions.Reviewer = trustingReviewer{}
+	}
+	if l.Open == nil {
+		path := filepath.Join(t.TempDir(), "ledger.db")
+		l.Open = func() (store.Database, error) { return sqlite.Open(path) }
+	}
+	l.Client = control.NewClient(l.Control.Address(), l.Authority.ControllerTLS())
+	l.Start()
+	return l
+}
+
+// Start starts the ledger again after Stop, and returns when it is active.
+func (l *Ledger) Start() {
+	l.t.Helper()
+	database, err := l.Open()
+	Must(l.t, err)
+	server := ledger.New(ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.LedgerOptions.Reviewer, Log: Log()})
+	pods, controller := listen(l.t), listen(l.t)
+	l.Ledger = server
+	l.Stop = background(l.t, func(ctx context.Context) error {
+		return errors.Join(server.Serve(ctx, pods, controller), database.Close())
+	})
+	Await(l.t, "the ledger to be active", server.Active)
+	l.Pods.Point(pods.Addr().String())
+	l.Control.Point(controller.Addr().String())
+}
+
+// Await polls a condition, and ends the test if it stays false.
+func Await(t T, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !condition(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("timed out waiting for %s", what)
+		}
+	}
+}
+
+// Token is what the default Reviewer takes as proof of a pod.
+func Token(podUID string) string { return "pod:" + podUID }
+
+type trustingReviewer struct{}
+
+func (trustingReviewer) PodOf(_ context.Context, token string) (string, error) {
+	if uid, ok := strings.CutPrefix(token, Token("")); ok {
+		return uid, nil
+	}
+	return "", ledger.ErrBadToken
+}

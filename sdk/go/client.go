@@ -1,0 +1,125 @@
+package agentdrain
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	firstBackoff = 10 * time.Millisecond
+	maxBackoff   = 250 * time.Millisecond
+	// patience is how long a call that is not an owner's write goes on trying.
+	patience = 10 * time.Second
+	// Above this size, the sidecar gets its chance to refuse a body before it is sent.
+	askFirst = 1 << 20
+)
+
+// client speaks the loopback protocol. Every request in it may be repeated.
+type client struct {
+	base string
+	http *http.Client
+}
+
+func newClient(address string) client {
+	// No proxy, and a connection for each run that writes at once.
+	return client{base: "http://" + address, http: &http.Client{Transport: &http.Transport{
+		MaxIdleConnsPerHost: 1024, IdleConnTimeout: time.Minute, DisableCompression: true,
+		WriteBufferSize: 16 << 10, ExpectContinueTimeout: time.Second,
+	}}}
+}
+
+func runPath(id, verb string, query url.Values) string {
+	// An ID of dots must reach the sidecar, to be refused by name.
+	path := "/v1/runs/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
+	if verb != "" {
+		path += "/" + verb
+	}
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	return path
+}
+
+// open makes one request, and returns a response that succeeded.
+func (c client) open(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	if path == "/v1/runs/" || strings.HasPrefix(path, "/v1/runs//") {
+		return nil, &Error{Code: "invalid", Message: "the run ID is empty", Status: http.StatusBadRequest}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Agentdrain-Protocol", "1")
+	if len(body) > askFirst {
+		request.Header.Set("Expect", "100-continue")
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response, nil
+	}
+	defer response.Body.Close()
+	refusal := &Error{Message: response.Status, Status: response.StatusCode}
+	_ = json.NewDecoder(response.Body).Decode(refusal)
+	return nil, refusal
+}
+
+func unreachable(err error) error {
+	return &Error{Code: ErrUnavailable.Code, Message: "the sidecar is unreachable: " + err.Error(), Status: http.StatusServiceUnavailable}
+}
+
+func (c client) once(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	response, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	reply := bytes.NewBuffer(make([]byte, 0, max(0, response.ContentLength)+bytes.MinRead))
+	if _, err := reply.ReadFrom(response.Body); err != nil {
+		return nil, unreachable(err)
+	}
+	return reply.Bytes(), nil
+}
+
+// retry repeats try while it finds the sidecar or the ledger unavailable.
+func (client) retry(ctx context.Context, try func() error) error {
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		err := try()
+		if !errors.Is(err, ErrUnavailable) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(context.Cause(ctx), err)
+		case <-time.After(backoff):
+		}
+	}
+}
+
+// persist makes a request until it is answered or ctx ends.
+func (c client) persist(ctx context.Context, method, path string, body []byte) (reply []byte, err error) {
+	err = c.retry(ctx, func() (err error) {
+		reply, err = c.once(ctx, method, path, body)
+		return err
+	})
+	return reply, err
+}
+
+// ask is persist for a caller who has a caller of its own: it begins no try after patience.
+func (c client) ask(ctx context.Context, method, path string, body []byte) (reply []byte, err error) {
+	patient, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err = c.retry(patient, func() (err error) {
+		reply, err = c.once(ctx, method, path, body)
+		return err
+	})
+	return reply, err
+}

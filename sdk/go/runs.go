@@ -1,0 +1,102 @@
+package agentdrain
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// State is where a run stands.
+type State string
+
+// The values of State.
+const (
+	Pending   State = "Pending"
+	Running   State = "Running"
+	Parked    State = "Parked"
+	Held      State = "Held"
+	Succeeded State = "Succeeded"
+	Failed    State = "Failed"
+	Cancelled State = "Cancelled"
+)
+
+// Ended reports whether the run has its outcome.
+func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
+
+// Info describes a run.
+type Info struct {
+	ID      string `json:"id"`
+	Handler string `json:"handler"`
+	State   State  `json:"state"`
+	// Cause says why the run is Held or Failed.
+	Cause       string    `json:"cause,omitempty"`
+	Epoch       int64     `json:"epoch"`
+	Checkpoints int64     `json:"checkpoints"`
+	Handoffs    int       `json:"handoffs"`
+	Crashes     int       `json:"crashes"`
+	Created     time.Time `json:"created"`
+	// Since is when the run entered its state.
+	Since time.Time `json:"since"`
+}
+
+// RunOption describes a new run.
+type RunOption func(url.Values)
+
+// Expected declares how long the run will take. A drain lets it finish in place if that
+// fits the finish window, and otherwise moves it at once.
+func Expected(d time.Duration) RunOption {
+	return func(query url.Values) { query.Set("expected", d.String()) }
+}
+
+// Start runs a handler on this pod, or returns ErrRefused. The run is durable when it returns.
+// If the ID is taken, it describes that run and starts nothing.
+func (a *Agent) Start(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
+	return a.create(ctx, "start", id, url.Values{"handler": {handler}, "process": {a.process}}, input, options)
+}
+
+// Submit is Start for any pod. The run waits until one has room.
+func (a *Agent) Submit(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
+	return a.create(ctx, "submit", id, url.Values{"handler": {handler}}, input, options)
+}
+
+func (a *Agent) create(ctx context.Context, verb, id string, query url.Values, input []byte, options []RunOption) (Info, error) {
+	for _, option := range options {
+		option(query)
+	}
+	return decode[Info](a.client.ask(ctx, http.MethodPost, runPath(id, verb, query), input))
+}
+
+// Describe returns a run as it is now, wherever it runs.
+func (a *Agent) Describe(ctx context.Context, id string) (Info, error) {
+	return decode[Info](a.client.ask(ctx, http.MethodGet, runPath(id, "", nil), nil))
+}
+
+// Result waits for a run to end, and returns its result or a *RunError. It waits through
+// handoffs and outages, and while the run is Held, until ctx ends.
+func (a *Agent) Result(ctx context.Context, id string) ([]byte, error) {
+	var info Info
+	for !info.State.Ended() {
+		var err error
+		if info, err = decode[Info](a.client.persist(ctx, http.MethodGet, runPath(id, "", url.Values{"wait": {"1m"}}), nil)); err != nil {
+			return nil, err
+		}
+	}
+	if info.State != Succeeded && info.Cause != "HandlerFailed" {
+		return nil, &RunError{Info: info}
+	}
+	result, err := a.client.persist(ctx, http.MethodGet, runPath(id, "result", nil), nil)
+	if err != nil || info.State == Succeeded {
+		return result, err
+	}
+	return nil, &RunError{Info: info, Message: string(result)}
+}
+
+func decode[T any](body []byte, err error) (value T, _ error) {
+	if err != nil {
+		return value, err
+	}
+	err = json.Unmarshal(body, &value)
+	return value, err
+}
