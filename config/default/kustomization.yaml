@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: agentdrain-system
+labels:
+- pairs:
+    app.kubernetes.io/part-of: agentdrain
+resources:
+- namespace.yaml
+- ../crd
+- ../rbac
+- ../manager
+- ../ledger

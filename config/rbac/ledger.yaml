@@ -1,0 +1,22 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: agentdrain-ledger
+  namespace: agentdrain-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentdrain-ledger
+rules:
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: agentdrain-ledger
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: agentdrain-ledger}
+subjects:
+- {kind: ServiceAccount, name: agentdrain-ledger, namespace: agentdrain-system}
