@@ -105,9 +105,6 @@ func (tx *txn) keepState(c *call, r *run.Run, write func() (run.Outcome, error))
 	switch {
 	case !outcome.Fresh:
 	case c.delta != nil:
-		for _, chunk := range c.delta.Missing {
-			tx.batch.PutChunk(c.key, chunk)
-		}
 		tx.batch.PutDelta(c.key, c.delta)
 	default:
 		tx.batch.Put(c.key, store.PartState, c.payload)

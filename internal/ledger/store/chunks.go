@@ -20,7 +20,7 @@ type Chunk struct {
 // Delta turns the chunks that a run has into those of its next checkpoint. A conversation
 // that grows at its end, or changes in one place, costs a chunk or two whatever its length.
 type Delta struct {
-	// Missing must be stored with PutChunk, before or with the Delta itself.
+	// Missing is stored with the Delta. A caller may take chunks from it to store earlier.
 	Missing  []Chunk
 	manifest Payload
 	unused   map[ChunkID]bool
@@ -65,6 +65,9 @@ func (b *Batch) PutChunk(key Key, chunk Chunk) {
 
 // PutDelta makes the Delta's checkpoint the run's state.
 func (b *Batch) PutDelta(key Key, d *Delta) {
+	for _, chunk := range d.Missing {
+		b.PutChunk(key, chunk)
+	}
 	b.Put(key, PartState, d.manifest)
 	for id, unused := range d.unused {
 		if unused {

@@ -1,0 +1,196 @@
+// Package storetest is the contract that every store.Database must keep.
+package storetest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega" //nolint:revive,staticcheck // A suite of tests.
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// Opener connects to the same database each time that it is called.
+type Opener func() (store.Database, error)
+
+// Run checks a kind of database. create makes an empty one that lasts for a test.
+func Run(t *testing.T, create func(*testing.T) Opener) {
+	for name, check := range map[string]func(*subject){
+		"what is committed is loaded":            loadsWhatWasCommitted,
+		"a stale epoch fails the whole batch":    refusesAStaleEpoch,
+		"a deposed ledger can write nothing":     refusesAStaleTerm,
+		"a second writer waits for the first":    admitsOneWriter,
+		"a newer schema is refused":              refusesANewerSchema,
+		"a growing state stores only its growth": storesOnlyWhatChanged,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := &subject{WithT: NewWithT(t), t: t, open: create(t)}
+			s.begin()
+			check(s)
+		})
+	}
+}
+
+type subject struct {
+	*WithT
+	*store.Term
+	t        *testing.T
+	open     Opener
+	database store.Database
+}
+
+var (
+	key  = store.Key{Workload: 7, Run: "r'; --\U0001F600"}
+	meta = run.Meta{Ref: run.Ref{Namespace: "n", Name: "w"}, NamespaceUID: "u"}
+	noon = time.Date(2027, time.January, 1, 12, 0, 0, 0, time.UTC)
+)
+
+func (s *subject) connect() store.Database {
+	database, err := s.open()
+	s.Expect(err).NotTo(HaveOccurred())
+	s.t.Cleanup(func() { _ = database.Close() })
+	return database
+}
+
+func (s *subject) begin() {
+	s.database = s.connect()
+	term, err := store.Begin(s.t.Context(), s.database)
+	s.Expect(err).NotTo(HaveOccurred())
+	s.t.Cleanup(func() { _ = term.End() })
+	s.Term = term
+}
+
+// relock ends the term, and takes the writer's lock with none.
+func (s *subject) relock() store.Writer {
+	s.Expect(s.End()).To(Succeed())
+	writer, err := s.database.Lock(s.t.Context())
+	s.Expect(err).NotTo(HaveOccurred())
+	return writer
+}
+
+func (s *subject) write(fill func(*store.Batch)) error {
+	var batch store.Batch
+	fill(&batch)
+	return s.Commit(s.t.Context(), &batch)
+}
+
+func (s *subject) save(r run.Run, was *run.Stored, state string) error {
+	return s.write(func(b *store.Batch) {
+		b.Put(store.Key{Workload: key.Workload, Run: r.ID}, store.PartState, store.Pack([]byte(state)))
+		b.Save(key.Workload, &meta, run.Changes{Meta: true, Runs: []run.RunChange{{Run: &r, Was: was}}})
+	})
+}
+
+func (s *subject) state() []byte {
+	state, err := s.Read(s.t.Context(), key, store.PartState)
+	s.Expect(err).NotTo(HaveOccurred())
+	return state
+}
+
+func loadsWhatWasCommitted(s *subject) {
+	live := run.Run{ID: key.Run, State: run.Pending, Created: noon, Since: noon}
+	ended := run.Run{ID: "ended", State: run.Failed, Created: noon, Since: noon}
+	kept, gone := &run.Pod{UID: "kept", Phase: run.Accepting}, &run.Pod{UID: "gone"}
+	var records []run.DrainRecord
+	for seq := range int64(run.MaxRecords + 5) {
+		records = append(records, run.DrainRecord{Seq: seq + 1})
+	}
+	s.Expect(s.save(live, nil, "\x00\xff")).To(Succeed())
+	s.Expect(s.save(ended, nil, "")).To(Succeed())
+	s.Expect(s.write(func(b *store.Batch) {
+		b.Save(key.Workload, &meta, run.Changes{Pods: []*run.Pod{kept, gone}, GonePods: []*run.Pod{gone}, Records: records})
+	})).To(Succeed())
+
+	s.Expect(s.End()).To(Succeed())
+	s.begin()
+	s.Expect(s.Load(s.t.Context())).To(Equal(map[store.WorkloadID]*run.Image{key.Workload: {
+		Meta: meta, Pods: []*run.Pod{kept}, Live: []*run.Run{&live}, Ended: map[run.State]int{run.Failed: 1}, Records: records[5:],
+	}}))
+	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: "ended"})).To(Equal(&ended))
+	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload + 1, Run: "ended"})).To(BeNil())
+	s.Expect(s.state()).To(BeEquivalentTo("\x00\xff"))
+	s.Expect(s.Read(s.t.Context(), key, store.PartResult)).Error().To(MatchError(store.ErrNoPayload))
+}
+
+func refusesAStaleEpoch(s *subject) {
+	r := run.Run{ID: key.Run, State: run.Running, Epoch: 2}
+	s.Expect(s.save(r, nil, "owner")).To(Succeed())
+	r.Epoch = 1
+	s.Expect(s.save(r, &run.Stored{Epoch: 1, State: run.Running}, "zombie")).NotTo(Succeed())
+	s.Expect(s.save(r, &run.Stored{Epoch: 1, State: run.Pending}, "zombie")).NotTo(Succeed())
+	s.Expect(s.state()).To(BeEquivalentTo("owner"))
+}
+
+func refusesAStaleTerm(s *subject) {
+	s.Expect(s.save(run.Run{ID: key.Run}, nil, "before")).To(Succeed())
+	writer := s.relock()
+	defer writer.Close()
+	var err error
+	s.Term, err = store.Begin(s.t.Context(), alreadyLocked{s.database, writer})
+	s.Expect(err).NotTo(HaveOccurred())
+	s.Expect(store.Begin(s.t.Context(), alreadyLocked{s.database, writer})).NotTo(BeNil())
+	s.Expect(s.save(run.Run{ID: key.Run}, &run.Stored{}, "after")).NotTo(Succeed())
+	s.Expect(s.state()).To(BeEquivalentTo("before"))
+}
+
+// alreadyLocked is a lock that has failed to keep a second writer out.
+type alreadyLocked struct {
+	store.Database
+	writer store.Writer
+}
+
+func (d alreadyLocked) Lock(context.Context) (store.Writer, error) { return d.writer, nil }
+
+func admitsOneWriter(s *subject) {
+	standby, began := s.connect(), make(chan error, 1)
+	go func() {
+		term, err := store.Begin(s.t.Context(), standby)
+		if err == nil {
+			err = term.End()
+		}
+		began <- err
+	}()
+	s.Consistently(began, 300*time.Millisecond).ShouldNot(Receive())
+	s.Expect(s.End()).To(Succeed())
+	s.Eventually(began, time.Minute).Should(Receive(Succeed()))
+}
+
+func refusesANewerSchema(s *subject) {
+	writer := s.relock()
+	s.Expect(writer.Commit(s.t.Context(), []store.Statement{
+		{SQL: `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`},
+	})).To(Succeed())
+	s.Expect(writer.Close()).To(Succeed())
+	s.Expect(store.Begin(s.t.Context(), s.connect())).Error().
+		To(And(MatchError(store.ErrNewerSchema), MatchError(ContainSubstring("version 9999"))))
+}
+
+func storesOnlyWhatChanged(s *subject) {
+	const steps, growth = 100, 4 << 10
+	random := rand.NewChaCha8([32]byte{})
+	var conversation []byte
+	written := 0
+	for step := range steps {
+		message := make([]byte, growth)
+		_, _ = random.Read(message)
+		conversation = append(conversation, message...)
+		state := fmt.Appendf(nil, `{"step": %d, "messages": "%s"}`, step, conversation)
+		delta, err := s.Diff(s.t.Context(), key, state)
+		s.Expect(err).NotTo(HaveOccurred())
+		s.Expect(s.write(func(b *store.Batch) {
+			b.PutDelta(key, delta)
+			written += b.Bytes()
+		})).To(Succeed())
+		s.Expect(bytes.Equal(s.state(), state)).To(BeTrue())
+	}
+	s.Expect(written).To(BeNumerically("<", 12*steps*growth), "whole states would be 50 times the growth")
+	var stored int
+	s.Expect(s.database.Reader().QueryRowContext(s.t.Context(), `SELECT sum(length(data)) FROM chunks`).Scan(&stored)).To(Succeed())
+	s.Expect(stored).To(BeNumerically("<", steps*growth+1024))
+}
