@@ -1,0 +1,52 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/agentdrain/agentdrain/api/v1alpha1"
+	"github.com/agentdrain/agentdrain/test/testbed"
+)
+
+var _ = Describe("A workload", func() {
+	It("shows its budget in status, and sets it on the pods", func(ctx context.Context) {
+		workload, pods := deploy(ctx, testbed.Replicas(1), func(spec *v1alpha1.AgentWorkloadSpec) {
+			spec.Profile = v1alpha1.Profile{RunDuration: v1alpha1.RunDuration{P50: "10s", P99: "20s"}, LongestStep: "7s"}
+		})
+
+		Expect(workload.Status.Budget).To(Equal(&v1alpha1.Budget{
+			Propagation: "5s", FinishWindow: "20s", LongestStep: "7s", Checkpoint: "2s", Cleanup: "4s", Margin: "4s",
+			TerminationGracePeriodSeconds: 42, PreStopSeconds: 34,
+		}))
+		Expect(pods[0].Spec.TerminationGracePeriodSeconds).To(HaveValue(BeEquivalentTo(42)))
+		Expect(pods[0].Spec.Containers[0].Lifecycle).To(HaveField("PreStop.HTTPGet", Not(BeNil())))
+		Expect(pods[0].Labels).To(HaveKeyWithValue("agentdrain.dev/workload", workload.Name))
+	})
+
+	It("shows an invalid template in Stalled, and harms no pod", func(ctx context.Context) {
+		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Steps(15))
+		startRuns(ctx, 2, pods...)
+
+		Expect(sandbox.Edit(ctx, workload, testbed.Agent(func(agent *corev1.Container) {
+			agent.VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
+		}))).To(Succeed())
+
+		stalled := awaitCondition(ctx, workload, v1alpha1.ConditionStalled, metav1.ConditionTrue)
+		Expect(stalled.Reason).To(Equal(v1alpha1.ReasonInvalidTemplate))
+		Expect(stalled.Message).To(ContainSubstring("undeclared"))
+		report := must(sandbox.AwaitRuns(ctx))
+		Expect(report.Repeated).To(BeZero())
+		Expect(report.Runs).To(HaveEach(HaveField("Hosts", HaveLen(1))))
+		Expect(testbed.Names(must(sandbox.AwaitPods(ctx, 2)))).To(Equal(testbed.Names(pods)))
+
+		By("mending the template")
+		Expect(sandbox.Edit(ctx, workload, testbed.Agent(func(agent *corev1.Container) { agent.VolumeMounts = nil }))).To(Succeed())
+		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+	})
+})
