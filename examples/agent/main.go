@@ -103,10 +103,10 @@ func tellWitness(ctx context.Context, id string, n int, at string) {
 		return
 	}
 	query := url.Values{"run": {id}, "step": {strconv.Itoa(n)}, "at": {at}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, witness+"/step?"+query.Encode(), http.NoBody)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, witness+"/step?"+query.Encode(), http.NoBody) //nolint:gosec // The deployer names the host.
 	if err == nil {
 		var response *http.Response
-		if response, err = http.DefaultClient.Do(request); err == nil {
+		if response, err = http.DefaultClient.Do(request); err == nil { //nolint:gosec // As above.
 			err = response.Body.Close()
 		}
 	}

@@ -85,7 +85,7 @@ func (tx *txn) collect(w *workload) {
 	}
 	for _, record := range changes.Records {
 		tx.then(func() {
-			tx.log.Info("A pod is closed", "workload", w.Ref.String(), "pod", record.Pod, "reason", record.Reason,
+			tx.log.Info("A pod is closed", "workload", w.String(), "pod", record.Pod, "reason", record.Reason,
 				"admitted", record.Admitted, "handedOff", record.HandedOff, "orphaned", record.Orphaned)
 		})
 	}

@@ -16,9 +16,9 @@ const (
 
 	// ReadyPath is the sidecar's readiness probe.
 	ReadyPath = "/ready"
-	// PodHookPrefix, followed by the hook secret, is the sidecar's own preStop: the pod is ending.
+	// PodHookPrefix and the hook secret make the sidecar's own preStop: the pod is ending.
 	PodHookPrefix = "/prestop/pod/"
-	// AgentHookPrefix, followed by the hook secret, is the agent container's blocking preStop.
+	// AgentHookPrefix and the hook secret make the agent container's blocking preStop.
 	AgentHookPrefix = "/prestop/agent/"
 
 	// Env names the sidecar's variable that holds a Config as JSON.

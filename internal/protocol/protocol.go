@@ -85,7 +85,7 @@ func WriteReply(w http.ResponseWriter, reply *wire.Reply) error {
 	if reply.GetCreated() {
 		w.WriteHeader(http.StatusCreated)
 	}
-	_, _ = w.Write(body) //nolint:gosec // JSON or a verdict, and typed as such.
+	_, _ = w.Write(body)
 	return nil
 }
 

@@ -26,7 +26,7 @@ func TestWhoStaysInAFinishWindow(t *testing.T) {
 			r := f.startWith(old, Request{ID: "r", Expected: c.expected})
 			f.pass(c.age)
 			f.drain(old)
-			f.Expect(f.podView(old).Moving.Count == 1).To(Equal(c.want == Stop))
+			f.Expect(f.podView(old).Moving.Count).To(Equal(map[Verdict]int{Stop: 1}[c.want]))
 			f.Expect(f.checkpoint(r)).To(Equal(c.want))
 		})
 	}

@@ -47,8 +47,8 @@ func (w *Workload) observe(report Report, now time.Time) {
 }
 
 func (w *Workload) observeRun(d time.Duration) {
-	recent := w.Timings.RunMillis
-	w.Timings.RunMillis = append(recent[max(0, len(recent)+1-recentRuns):], max(1, d.Milliseconds()))
+	t := &w.Timings
+	t.RunMillis = append(t.RunMillis[max(0, len(t.RunMillis)+1-recentRuns):], max(1, d.Milliseconds()))
 	w.timingsDirty = true
 }
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -57,7 +58,7 @@ type Workload struct {
 // Changes is what must be committed, in one transaction, before the Notices are sent.
 type Changes struct {
 	Meta     bool
-	Runs     []RunChange
+	Runs     []Change
 	Pods     []*Pod
 	GonePods []*Pod
 	Records  []DrainRecord
@@ -65,8 +66,8 @@ type Changes struct {
 	News     News
 }
 
-// RunChange is a run to write. Was is nil if it is new.
-type RunChange struct {
+// Change is a run to write. Was is nil if it is new.
+type Change struct {
 	*Run
 	Was *Stored
 }
@@ -123,9 +124,7 @@ func Restore(image Image, now time.Time) *Workload {
 		queues: map[class]*runSet{}, dormant: map[string]*runSet{},
 		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
 	}
-	for state, count := range image.Ended {
-		w.counts[state] = count
-	}
+	maps.Copy(w.counts, image.Ended)
 	for _, p := range image.Pods {
 		p.leaseUntil = now.Add(w.Policy.Lease + OutageGrace)
 		w.addPod(p)
@@ -148,7 +147,7 @@ func (w *Workload) Run(id string) *Run { return w.runs[id] }
 func (w *Workload) Recall(r *Run) {
 	r.stored = &Stored{r.Epoch, r.State}
 	w.runs[r.ID] = r
-	w.changes.Runs = append(w.changes.Runs, RunChange{Run: r})
+	w.changes.Runs = append(w.changes.Runs, Change{Run: r})
 }
 
 // Tick does what time alone brings about.
@@ -178,7 +177,7 @@ func (w *Workload) Flush(now time.Time) Changes {
 	for _, change := range w.changes.Runs {
 		r := change.Run
 		if r.dirty {
-			changes.Runs = append(changes.Runs, RunChange{r, r.stored})
+			changes.Runs = append(changes.Runs, Change{r, r.stored})
 			r.dirty, r.stored = false, &Stored{r.Epoch, r.State}
 		}
 		if r.State.Ended() {
@@ -210,7 +209,7 @@ func (w *Workload) change(r *Run, alter func()) {
 func (w *Workload) runChanged(r *Run) {
 	if !r.dirty {
 		r.dirty = true
-		w.changes.Runs = append(w.changes.Runs, RunChange{Run: r})
+		w.changes.Runs = append(w.changes.Runs, Change{Run: r})
 	}
 }
 

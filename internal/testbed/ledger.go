@@ -27,7 +27,7 @@ type LedgerOptions struct {
 // Ledger is a real ledger whose addresses and data survive Stop and Start.
 type Ledger struct {
 	LedgerOptions
-	*ledger.Ledger
+	Server    *ledger.Ledger
 	Authority *pki.Authority
 	// Pods and Control stand in front of its two ports.
 	Pods, Control *Relay
@@ -50,7 +50,7 @@ func StartLedger(t T, options LedgerOptions) *Ledger {
 	l.Authority, err = pki.Load(l.CertPEM, l.KeyPEM)
 	Must(t, err)
 	if options.Reviewer == nil {
-		l.LedgerOptions.Reviewer = trustingReviewer{}
+		l.Reviewer = trustingReviewer{}
 	}
 	if l.Open == nil {
 		path := filepath.Join(t.TempDir(), "ledger.db")
@@ -66,9 +66,9 @@ func (l *Ledger) Start() {
 	l.t.Helper()
 	database, err := l.Open()
 	Must(l.t, err)
-	server := ledger.New(ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.LedgerOptions.Reviewer, Log: Log()})
+	server := ledger.New(ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.Reviewer, Log: Log()})
 	pods, controller := listen(l.t), listen(l.t)
-	l.Ledger = server
+	l.Server = server
 	l.Stop = background(l.t, func(ctx context.Context) error {
 		return errors.Join(server.Serve(ctx, pods, controller), database.Close())
 	})

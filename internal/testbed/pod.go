@@ -61,7 +61,9 @@ func (s *Sidecar) Get(ctx context.Context, path string) int {
 }
 
 // Ready is the readiness probe.
-func (s *Sidecar) Ready() bool { return s.Get(context.Background(), podconfig.ReadyPath) == http.StatusOK }
+func (s *Sidecar) Ready() bool {
+	return s.Get(context.Background(), podconfig.ReadyPath) == http.StatusOK
+}
 
 // PreStop calls both hooks, as the kubelet does for a pod that is ending, and waits for them.
 func (s *Sidecar) PreStop(ctx context.Context) {

@@ -53,7 +53,9 @@ type claim struct {
 type Option func(*Agent)
 
 // WithAddress names the sidecar's host and port. The default is $AGENTDRAIN_ADDRESS, or the pod's own.
-func WithAddress(address string) Option { return func(a *Agent) { a.client.base = "http://" + address } }
+func WithAddress(address string) Option {
+	return func(a *Agent) { a.client.base = "http://" + address }
+}
 
 // WithLogger replaces slog.Default.
 func WithLogger(log *slog.Logger) Option { return func(a *Agent) { a.log = log } }

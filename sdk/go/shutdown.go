@@ -79,8 +79,8 @@ func closeAll(ctx context.Context, steps []closer, budget time.Duration) (err er
 	const leastReserve = 50 * time.Millisecond
 	end, reserve := time.Now().Add(budget), max(leastReserve, budget/time.Duration(2*len(steps)))
 	for i, step := range steps {
-		later := time.Duration(len(steps) - 1 - i)
-		if failure := step.within(ctx, max(reserve, time.Until(end)-later*reserve)); failure != nil {
+		reserved := time.Duration(len(steps)-1-i) * reserve
+		if failure := step.within(ctx, max(reserve, time.Until(end)-reserved)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("closing %s: %w", step.name, failure))
 		}
 	}

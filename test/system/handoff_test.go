@@ -148,3 +148,39 @@ func TestAHookNeedsThePodsSecret(t *testing.T) {
 	w.Expect(a.Get(w.ctx, "/v1/runs/r")).To(Equal(http.StatusNotFound))
 	w.Expect(a.Ready()).To(BeTrue())
 }
+
+func TestShutdownWaitsForTheDrainBeforeItClosesAnything(t *testing.T) {
+	w := newWorld(t)
+	a := w.pod()
+	turn := a.start("r")
+	closed := make(chan struct{})
+	a.agent.OnShutdown("database", func(context.Context) error { close(closed); return nil })
+	a.Get(w.ctx, podconfig.PodHookPrefix+a.Config.HookSecret)
+	exited := async(func() error { return a.agent.Shutdown(w.ctx) })
+	w.Consistently(closed).ShouldNot(BeClosed())
+	w.Expect(turn.checkpoint("1")).To(MatchError(agentdrain.ErrHandedOff))
+	w.Eventually(exited).Should(Receive(Succeed()))
+	w.Expect(closed).To(BeClosed())
+}
+
+func TestAStoppingLedgerWaitsForEvictedAgents(t *testing.T) {
+	w := newWorld(t)
+	a := w.pod()
+	turn := a.start("r")
+	a.Get(w.ctx, podconfig.PodHookPrefix+a.Config.HookSecret)
+	lingered := async(func() error { w.ledger.Server.Linger(w.ctx); return nil })
+	w.Consistently(lingered, "3s").ShouldNot(Receive())
+	w.Expect(turn.checkpoint("1")).To(MatchError(agentdrain.ErrHandedOff))
+	w.Eventually(lingered).Should(Receive())
+}
+
+func TestARunThatIsDeclaredLongDoesNotWaitOutTheFinishWindow(t *testing.T) {
+	w := newWorld(t)
+	w.Terms.FinishWindow = time.Hour
+	old, successor := w.pod(), w.servingPod()
+	short, long := old.start("short"), old.start("long", agentdrain.Expected(2*time.Hour))
+	old.Drain()
+	w.Expect(short.checkpoint("1")).To(Succeed())
+	w.Expect(long.checkpoint("1")).To(MatchError(agentdrain.ErrHandedOff))
+	w.Expect(successor.next().ID).To(Equal("long"))
+}

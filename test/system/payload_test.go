@@ -16,7 +16,7 @@ import (
 
 func noise(size int) []byte {
 	body := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(body)
+	_, _ = rand.NewChaCha8([32]byte{byte(size & 0xff)}).Read(body)
 	return body
 }
 
@@ -24,7 +24,7 @@ func (p *pod) expectPart(path string, want []byte) {
 	p.w.t.Helper()
 	got := p.raw(http.MethodGet, path, nil)
 	p.w.Expect(got.Status).To(Equal(http.StatusOK))
-	p.w.Expect(got.Body == string(want)).To(BeTrue(), "%s has %d bytes, and should be the %d written", path, len(got.Body), len(want))
+	p.w.Expect(bytes.Equal([]byte(got.Body), want)).To(BeTrue(), "%s has %d bytes, and should be the %d written", path, len(got.Body), len(want))
 }
 
 func TestCheckpointsOfEverySizeComeBackWhole(t *testing.T) {

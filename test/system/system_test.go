@@ -118,11 +118,11 @@ func (p *pod) awaitState(id string, state agentdrain.State) agentdrain.Info {
 
 func (t *turn) checkpoint(state string) error { return t.Checkpoint(t.ctx, []byte(state)) }
 
-func (t *turn) succeed(result string) {
-	t.outcome <- func() ([]byte, error) { return []byte(result), nil }
+func (t *turn) end(result []byte, err error) {
+	t.outcome <- func() ([]byte, error) { return result, err }
 }
-
-func (t *turn) fail(err error) { t.outcome <- func() ([]byte, error) { return nil, err } }
+func (t *turn) succeed(result string) { t.end([]byte(result), nil) }
+func (t *turn) fail(err error)        { t.end(nil, err) }
 
 func (t *turn) stopped() error { return context.Cause(t.ctx) }
 

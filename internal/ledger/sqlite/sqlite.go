@@ -126,7 +126,7 @@ func (w *writer) Commit(ctx context.Context, statements []store.Statement) (err 
 func (w *writer) exec(ctx context.Context, query string, args ...any) (err error) {
 	statement := w.prepared[query]
 	if statement == nil {
-		if statement, err = w.conn.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // Kept until Close.
+		if statement, err = w.conn.PrepareContext(ctx, query); err != nil {
 			return err
 		}
 		w.prepared[query] = statement
@@ -137,7 +137,7 @@ func (w *writer) exec(ctx context.Context, query string, args ...any) (err error
 
 func (w *writer) Close() (err error) {
 	for _, statement := range w.prepared {
-		err = errors.Join(err, statement.Close()) //nolint:sqlclosecheck // Each is closed here, once.
+		err = errors.Join(err, statement.Close())
 	}
 	if w.conn != nil {
 		err = errors.Join(err, w.conn.Close())

@@ -28,7 +28,9 @@ type Batch struct {
 // Bytes is the size of the payloads in the batch.
 func (b *Batch) Bytes() int { return b.bytes }
 
-func (b *Batch) add(sql string, args []any) { b.statements = append(b.statements, Statement{sql, args}) }
+func (b *Batch) add(sql string, args []any) {
+	b.statements = append(b.statements, Statement{sql, args})
+}
 
 func (b *Batch) record(value any) string {
 	data, err := json.Marshal(value)
@@ -68,7 +70,7 @@ const (
 	whereRun  = ` WHERE workload = $1 AND id = $2`
 )
 
-func (b *Batch) saveRun(key Key, r run.RunChange) {
+func (b *Batch) saveRun(key Key, r run.Change) {
 	var ended any
 	if r.State.Ended() {
 		ended = r.Since.UnixMicro()

@@ -83,7 +83,7 @@ func (s *subject) write(fill func(*store.Batch)) error {
 func (s *subject) save(r run.Run, was *run.Stored, state string) error {
 	return s.write(func(b *store.Batch) {
 		b.Put(store.Key{Workload: key.Workload, Run: r.ID}, store.PartState, store.Pack([]byte(state)))
-		b.Save(key.Workload, &meta, run.Changes{Meta: true, Runs: []run.RunChange{{Run: &r, Was: was}}})
+		b.Save(key.Workload, &meta, run.Changes{Meta: true, Runs: []run.Change{{Run: &r, Was: was}}})
 	})
 }
 
