@@ -25,6 +25,10 @@ func (w *Workload) Declare(d Declaration, now time.Time) {
 			w.removePod(p, now)
 		}
 	}
+	// The View that answers must show the runs that a newly ready pod takes on trial, or the wave looks over.
+	if w.stirred {
+		w.dispatch(now)
+	}
 }
 
 // Hide retires the workload of a namespace that has been replaced by another of its name.
