@@ -10,5 +10,5 @@ const (
 	ServingLabel = "agentdrain.dev/serving"
 )
 
-// ForceDrainAnnotation, set to "true" on a draining pod, fences the runs that are still on it.
+// ForceDrainAnnotation fences the runs that are still on a draining pod, when it is set to "true".
 const ForceDrainAnnotation = "agentdrain.dev/force-drain"

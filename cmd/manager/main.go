@@ -26,6 +26,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/controller"
 	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/version"
 )
 
 const containerName = "manager"
@@ -48,6 +49,7 @@ func main() {
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
+	logger.Info("Starting the controller", "version", version.Version)
 	if err := serve(signals.SetupSignalHandler(), s); err != nil {
 		logger.Error(err, "The controller cannot go on")
 		os.Exit(1)

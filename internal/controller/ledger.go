@@ -44,7 +44,7 @@ func (l *ledgerLink) declare(ctx context.Context, declaration run.Declaration) *
 		return nil
 	}
 	if err != nil {
-		log.FromContext(ctx).Error(err, "The ledger refused a declaration")
+		log.FromContext(ctx).Error(err, "The ledger did not take a declaration")
 		return nil
 	}
 	if declaration.Deleted && len(view.Pods) == 0 {

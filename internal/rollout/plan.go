@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -96,11 +97,16 @@ func (p *planner) scaleUp() {
 	}
 }
 
-// scaleDown drains what is above the bounds. No gate holds it, and since unready pods go first,
-// it takes a ready one only when replicas others are left.
+// scaleDown keeps each revision within replicas, and all of them within the surge. No gate holds
+// it, and since unready pods go first, it takes a ready one only when replicas others are left.
 func (p *planner) scaleDown() {
-	p.trim(p.next.updated, p.replicas)
-	p.trim(p.next.old, p.replicas)
+	byRevision := map[string][]member{}
+	for _, m := range slices.Concat(p.seen.updated, p.seen.old) {
+		byRevision[m.Revision] = append(byRevision[m.Revision], m)
+	}
+	for _, revision := range slices.Sorted(maps.Keys(byRevision)) {
+		p.trim(byRevision[revision], p.replicas)
+	}
 
 	all := slices.Concat(p.next.old, p.next.updated)
 	if p.hold != nil {

@@ -30,7 +30,7 @@ func (v *verdict) stalls() bool {
 // findHold says why the rollout must stay where it is, if it must.
 func (p *planner) findHold() *verdict {
 	underway := len(p.seen.old) > 0 || p.stable != p.Target
-	if stall := p.findRunStall(); underway && stall != nil {
+	if stall := p.findRunStall(underway); stall != nil {
 		return stall
 	}
 	nothingUpdated := len(p.seen.updated) == 0 && p.replicas > 0
@@ -45,7 +45,7 @@ func (p *planner) findHold() *verdict {
 	return nil
 }
 
-func (p *planner) findRunStall() *verdict {
+func (p *planner) findRunStall(underway bool) *verdict {
 	if p.View == nil {
 		last := p.lastStall()
 		if last != nil && (last.Reason == v1alpha1.ReasonRunsRejected || last.Reason == v1alpha1.ReasonRunsStranded) {
@@ -54,13 +54,17 @@ func (p *planner) findRunStall() *verdict {
 		return nil
 	}
 	gate, limit := p.View.Gate, p.Workload.Spec.Rollout.MaxRejected
-	if gate.Rejected > scaled(limit, gate.Handoffs, false) {
+	// A run can be rejected after the last old pod has gone. It is then Held.
+	if gate.Rejected > scaled(limit, gate.Handoffs, false) && (underway || p.View.Held.Count > 0) {
 		return because(v1alpha1.ReasonRunsRejected,
 			"Revision %s rejected %d of %s, which is past rollout.maxRejected (%s). Apply a fix or the previous spec. To see why: %s",
 			p.Target, gate.Rejected, plural(gate.Handoffs, "handoff"), limit,
 			p.kubectl("logs -l %s=%s,%s=%s", v1alpha1.WorkloadLabel, p.Workload.Name, v1alpha1.RevisionLabel, p.Target))
 	}
-	return p.stranded()
+	if underway {
+		return p.stranded()
+	}
+	return nil
 }
 
 func (p *planner) stranded() *verdict {
@@ -176,7 +180,7 @@ func progressed(last, now *v1alpha1.AgentWorkloadStatus) bool {
 
 // nextStable promotes the target once it has real pods, and no run is left that could yet reject it.
 func (p *planner) nextStable(ready bool) string {
-	resumes := p.Policy().Resumes
+	resumes := p.resumes()
 	mayHandOff := func(m member) bool {
 		return m.Revision != p.Target && m.Terms.Mode == run.ModeHandoff && m.view.Load > 0 &&
 			slices.Contains(resumes, m.Terms.CheckpointVersion)

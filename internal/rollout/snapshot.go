@@ -81,7 +81,7 @@ func (s *Snapshot) Policy() run.Policy {
 	stall := s.lastStall()
 	return run.Policy{
 		Target:       s.Target,
-		Resumes:      podspec.Resumes(spec),
+		Resumes:      s.resumes(),
 		Stable:       s.stable(),
 		Stalled:      stall != nil && stall.Reason == v1alpha1.ReasonRunsRejected,
 		ScaledToZero: *spec.Replicas == 0,
@@ -91,8 +91,26 @@ func (s *Snapshot) Policy() run.Policy {
 		Retention:    spec.Runs.Retention.Value(),
 		MaxPerPod:    int(spec.Runs.MaxPerPod),
 		StepTimeout:  spec.Runs.StepTimeout.Value(),
-		DrainTimeout: budget.DrainTimeout(spec),
+		DrainTimeout: s.drainTimeout(),
 	}
+}
+
+// resumes is empty for a target that uses no SDK, so that old runs finish where they are.
+func (s *Snapshot) resumes() []string {
+	spec := &s.Workload.Spec
+	if spec.Drain.Mode == v1alpha1.Signal || spec.Drain.InFlight != nil {
+		return nil
+	}
+	return podspec.Resumes(spec)
+}
+
+// drainTimeout keeps Handoff's default from the pods of an earlier mode Finish, whose runs it would kill.
+func (s *Snapshot) drainTimeout() time.Duration {
+	spec := &s.Workload.Spec
+	if slices.ContainsFunc(s.Pods, func(pod Pod) bool { return pod.Terms.Mode == run.ModeFinish && !pod.Terminating }) {
+		return spec.Drain.Timeout.Value()
+	}
+	return budget.DrainTimeout(spec)
 }
 
 // stable is the last good revision. Without a record of one, the oldest pod is the best evidence.
