@@ -17,6 +17,8 @@ check() {
   [ ${#lacks[@]} = 0 ] || fail "the cluster needs a Docker engine that answers 'docker info'.
 Without Docker it needs root on Debian or Ubuntu, with cgroup v1 and micromamba, and here:
 $(printf '  - %s\n' "${lacks[@]}")"
+  [ -f "$STATE/backend" ] || [ ! -e /run/netns/$NETNS-control ] ||
+    fail "a cluster whose state is not in $STATE holds the network namespaces $NETNS-*; take it down first"
 }
 
 install_packages() {
