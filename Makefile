@@ -19,7 +19,7 @@ BUILD_LINUX := GOOS=linux GOARCH=$(ARCH) $(BUILD)
 LINUX := bin/linux-$(ARCH)
 WRITE_IMAGE := bin/hack/images write -arch $(ARCH)
 LINT := $(STATIC) $(CURDIR)/hack/with golangci-lint -- golangci-lint
-SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack $(wildcard .ci))
+SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci)
 
 .PHONY: help
 help: ## List the targets
@@ -72,9 +72,9 @@ endif
 envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
 	@hack/envtest-assets
 
-PROCS ?= 4
+PROCS ?= 8
 .PHONY: e2e
-e2e: cluster-check images test-images build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=4, KEEP=1)
+e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
 	hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
@@ -86,6 +86,7 @@ lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
 ifeq ($(PKGS),./...)
 	cd hack/images && $(LINT) run
 	hack/with shellcheck -- shellcheck -x -P hack:hack/backends $(SCRIPTS)
+	hack/with python-checks -- sh -c 'ruff check --no-cache . && ruff format --no-cache --check . && mypy --strict --cache-dir bin/mypy examples/fastapi-signal'
 endif
 
 .PHONY: fmt
@@ -111,6 +112,12 @@ test-images: image-writer
 	@$(WRITE_IMAGE) -name $(LOCAL)/witness:dev -entrypoint /witness -o bin/test/images/witness.tar $(LINUX)/witness
 	@$(WRITE_IMAGE) -name $(LOCAL)/plain-agent:dev -entrypoint /plain-agent -o bin/test/images/plain-agent.tar \
 		$(LINUX)/plain-agent
+	@$(WRITE_IMAGE) -name $(LOCAL)/quirky-agent:dev -entrypoint /quirky-agent -o bin/test/images/quirky-agent.tar \
+		$(LINUX)/quirky-agent $(LINUX)/traffic
+
+bin/test/images/fastapi-signal.tar: examples/fastapi-signal/app.py hack/runtime-root hack/with | image-writer
+	@hack/with python -- hack/runtime-root python bin/test/python-root
+	@$(WRITE_IMAGE) -name $(LOCAL)/fastapi-signal:dev -entrypoint /opt/env/bin/python -o $@ bin/test/python-root=/ $<
 
 .PHONY: image-writer
 image-writer:

@@ -29,14 +29,6 @@ func (s *AgentWorkloadSpec) Default() {
 
 func orDefault[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }
 
-// ResumePolicy is runs.resume, whose default depends on the mode and so is never stored.
-func (s *AgentWorkloadSpec) ResumePolicy() ResumePolicy {
-	if s.Drain.Mode == Handoff {
-		return cmp.Or(s.Runs.Resume, ResumeAutomatic)
-	}
-	return cmp.Or(s.Runs.Resume, ResumeNever)
-}
-
 // AgentIndex is the place of the agent's container in the template, or -1.
 func (s *AgentWorkloadSpec) AgentIndex() int {
 	for i := range s.Template.Spec.Containers {

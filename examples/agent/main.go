@@ -53,7 +53,7 @@ func serve() error {
 		info, err := agent.Describe(r.Context(), r.PathValue("id"))
 		reply(w, info, err)
 	})
-	server := &http.Server{Addr: ":8080", Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Addr: ":8080", Handler: agent.Middleware(mux), ReadHeaderTimeout: 10 * time.Second}
 	agent.OnShutdown("HTTP server", server.Shutdown)
 	go func() {
 		if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {

@@ -87,7 +87,7 @@ func (s *Snapshot) Policy() run.Policy {
 		ScaledToZero: *spec.Replicas == 0,
 		Lease:        spec.Runs.Lease.Value(),
 		MaxCrashes:   int(spec.Runs.MaxCrashes),
-		Resume:       run.Resume(spec.ResumePolicy()),
+		Resume:       run.Resume(spec.Runs.Resume),
 		Retention:    spec.Runs.Retention.Value(),
 		MaxPerPod:    int(spec.Runs.MaxPerPod),
 		StepTimeout:  spec.Runs.StepTimeout.Value(),

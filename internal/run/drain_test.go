@@ -98,7 +98,7 @@ func TestTheDrainTimeoutSparesWhatNothingElseCanResume(t *testing.T) {
 func TestFinishModeMovesNothing(t *testing.T) {
 	f := newFixture(t)
 	f.terms.Mode = ModeFinish
-	f.policy(func(p *Policy) { p.Resume = ResumeNever })
+	f.policy(func(p *Policy) { p.Resume = "" })
 	old := f.pod()
 	f.pod()
 	r := f.start(old, "r")

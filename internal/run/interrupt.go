@@ -38,7 +38,7 @@ func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 	p.Tally.Orphaned++
 	c := w.classOf(r)
 	switch {
-	case w.Policy.Resume == ResumeNever:
+	case w.Policy.Resume == ResumeNever, w.Policy.Resume == "" && p.Terms.Mode != ModeHandoff:
 		r.enter(Failed, CauseInterrupted, now)
 	case w.Policy.Resume == ResumeManual:
 		r.enter(Held, CauseInterrupted, now)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 const (
 	firstBackoff = 20 * time.Millisecond
 	maxBackoff   = time.Second
+	dialTimeout  = 750 * time.Millisecond
 	// The ledger answers every heartbeat, so this much silence means that it is gone.
 	silenceLimit = 3 * time.Second
 )
@@ -119,7 +121,7 @@ func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
 	}
 	conn, err := grpc.NewClient("passthrough:///"+l.address,
 		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(podToken(l.token)),
-		grpc.WithNoProxy(), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
+		grpc.WithContextDialer(dial), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
 		grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(4*wire.Window),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)))
 	if err != nil {
@@ -155,6 +157,19 @@ func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
 			l.publish(s)
 		}
 	}
+}
+
+// dial soon gives up on an address, because a Service may still lead to a pod that is gone.
+func dial(ctx context.Context, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	ips, err := net.DefaultResolver.LookupHost(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(ips[0], port))
 }
 
 func (l *link) publish(s *session) {

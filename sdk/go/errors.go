@@ -3,7 +3,6 @@ package agentdrain
 import (
 	"errors"
 	"fmt"
-	"net/http"
 )
 
 // ErrStopped says that this process no longer has the run, and that its handler should return.
@@ -60,18 +59,4 @@ func (e *RunError) Error() string {
 		return text + ": " + e.Cause
 	}
 	return text
-}
-
-// WriteError answers an HTTP request with an error of this package. A pod that is draining
-// answers 503 with Retry-After, and closes the connection so that the retry finds another pod.
-func WriteError(w http.ResponseWriter, err error) {
-	status := http.StatusInternalServerError
-	if refusal := (*Error)(nil); errors.As(err, &refusal) {
-		status = refusal.Status
-	}
-	if status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
-		w.Header().Set("Connection", "close")
-	}
-	http.Error(w, err.Error(), status)
 }

@@ -69,7 +69,12 @@ func must[T any](value T, err error) T {
 // deploy creates the sample workload with the given changes, and waits until it serves.
 func deploy(ctx context.Context, changes ...testbed.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
 	GinkgoHelper()
-	workload := must(sandbox.Workload(changes...))
+	return deployFrom(ctx, testbed.Sample, changes...)
+}
+
+func deployFrom(ctx context.Context, manifest string, changes ...testbed.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
+	GinkgoHelper()
+	workload := must(sandbox.WorkloadFrom(manifest, changes...))
 	Expect(sandbox.Create(ctx, workload)).To(Succeed())
 	return workload, settle(ctx, workload)
 }

@@ -33,7 +33,7 @@ const (
 	// PollInterval is how often a wait looks again.
 	PollInterval = 250 * time.Millisecond
 	// Patience bounds each wait. It is generous, because a busy machine must not fail a spec.
-	Patience = 3 * time.Minute
+	Patience = 2 * time.Minute
 )
 
 // Cluster is an administrator's uncached client, with the test cluster's own controls.
@@ -83,6 +83,15 @@ func (c *Cluster) KillNode(ctx context.Context, node string) error {
 // StartNode powers a node on. It does not wait for the node to be ready.
 func (c *Cluster) StartNode(ctx context.Context, node string) error {
 	_, err := command(ctx, c.script, "start-node", node)
+	return err
+}
+
+// Tag gives an image another name on each node.
+func (c *Cluster) Tag(ctx context.Context, image, name string) (err error) {
+	for _, node := range []string{StableNode, SpareNode} {
+		_, failure := command(ctx, c.script, "ctr", node, "images", "tag", "--force", image, name)
+		err = errors.Join(err, failure)
+	}
 	return err
 }
 

@@ -25,6 +25,8 @@ const (
 
 	// PlainAgentImage does the example agent's work with no SDK.
 	PlainAgentImage = "agentdrain.local/plain-agent:dev"
+	// QuirkyAgentImage is the example agent with faults to order. It also holds /traffic.
+	QuirkyAgentImage = "agentdrain.local/quirky-agent:dev"
 	// BusyboxImage has a shell, and sleeps unless it is given a command.
 	BusyboxImage = "agentdrain.local/busybox:dev"
 )
@@ -60,7 +62,12 @@ func Agent(edit func(*corev1.Container)) Change {
 
 // Workload is the sample, reporting to the witness, with the given changes. It is not created yet.
 func (s *Sandbox) Workload(changes ...Change) (*v1alpha1.AgentWorkload, error) {
-	manifest, err := os.ReadFile(s.cluster.Path(Sample))
+	return s.WorkloadFrom(Sample, changes...)
+}
+
+// WorkloadFrom is Workload for another manifest of the checkout.
+func (s *Sandbox) WorkloadFrom(file string, changes ...Change) (*v1alpha1.AgentWorkload, error) {
+	manifest, err := os.ReadFile(s.cluster.Path(file))
 	if err != nil {
 		return nil, err
 	}

@@ -143,3 +143,10 @@ func (s *Sandbox) Redeploy(ctx context.Context, workload client.Object) error {
 	patch := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"annotations": {"replaces-generation": "%d"}}}}}`, workload.GetGeneration())
 	return s.Patch(ctx, workload, client.RawPatch(types.MergePatchType, patch))
 }
+
+// Evict asks once for a pod's eviction, where a client would wait for its PodDisruptionBudget.
+func (s *Sandbox) Evict(ctx context.Context, pod corev1.Pod) error {
+	eviction := fmt.Appendf(nil, `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, pod.Name)
+	return s.cluster.core.RESTClient().Post().Namespace(s.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		SetHeader("Content-Type", "application/json").Body(eviction).MaxRetries(0).Do(ctx).Error()
+}

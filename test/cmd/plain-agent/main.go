@@ -1,13 +1,16 @@
 // Plain-agent does the example agent's work with no SDK and no shutdown handling: its runs live in memory.
+//
+// Like many a queue worker, it has a gauge of its work at /metrics, and takes no more after POST /stop.
 package main
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"net/http"
-	"net/url"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentdrain/agentdrain/test/witness"
@@ -18,34 +21,29 @@ func main() {
 	if err != nil {
 		log.Fatal("STEPS: ", err)
 	}
+	var (
+		inFlight atomic.Int64
+		stopped  atomic.Bool
+	)
 	http.HandleFunc("GET /ready", func(http.ResponseWriter, *http.Request) {})
+	http.HandleFunc("POST /stop", func(http.ResponseWriter, *http.Request) { stopped.Store(true) })
+	http.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "# TYPE runs_in_flight gauge\nruns_in_flight %d\n", inFlight.Load())
+	})
 	http.HandleFunc("POST /runs/{id}", func(w http.ResponseWriter, r *http.Request) {
-		go work(context.WithoutCancel(r.Context()), r.PathValue("id"), steps)
+		if stopped.Load() {
+			http.Error(w, "told to stop", http.StatusGone)
+			return
+		}
+		inFlight.Add(1)
+		go func(ctx context.Context, run string) {
+			defer inFlight.Add(-1)
+			for step := range steps {
+				_ = witness.Step(ctx, run, step, witness.StepTime)
+			}
+		}(context.WithoutCancel(r.Context()), r.PathValue("id"))
 		w.WriteHeader(http.StatusAccepted)
 	})
 	server := &http.Server{Addr: ":8080", ReadHeaderTimeout: time.Minute}
 	log.Fatal(server.ListenAndServe())
-}
-
-func work(ctx context.Context, run string, steps int) {
-	for step := range steps {
-		report(ctx, run, step, "start")
-		time.Sleep(witness.StepTime)
-		report(ctx, run, step, "end")
-	}
-}
-
-//nolint:gosec // WITNESS_URL comes from whoever deploys the agent.
-func report(ctx context.Context, run string, step int, at string) {
-	query := url.Values{"run": {run}, "step": {strconv.Itoa(step)}, "at": {at}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv("WITNESS_URL")+"/step?"+query.Encode(), nil)
-	if err != nil {
-		log.Fatal("WITNESS_URL: ", err)
-	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	reply.Body.Close()
 }
