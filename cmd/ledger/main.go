@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/agentdrain/agentdrain/internal/admin"
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
@@ -53,9 +53,7 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	// A rollout of many pods reviews many tokens at once; the API server has its own fairness.
-	config.QPS = -1
-	reviews, err := authentication.NewForConfig(config)
+	reviewer, err := ledger.NewReviewer(config)
 	if err != nil {
 		return err
 	}
@@ -64,15 +62,13 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 		return err
 	}
 	defer database.Close()
-	l := ledger.New(ledger.Options{
-		Database: database, Authority: authority, Log: log,
-		Reviewer: ledger.TokenReviewer{Reviews: reviews.TokenReviews()},
-	})
+	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Log: log})
 
 	pods, podsErr := listen(ctx, control.PodPort)
 	controller, controllerErr := listen(ctx, control.Port)
+	operators, operatorsErr := listen(ctx, admin.Port)
 	health, healthErr := listen(ctx, healthPort)
-	if err := errors.Join(podsErr, controllerErr, healthErr); err != nil {
+	if err := errors.Join(podsErr, controllerErr, operatorsErr, healthErr); err != nil {
 		return err
 	}
 	go func() { _ = (&http.Server{Handler: l.Health(), ReadHeaderTimeout: 5 * time.Second}).Serve(health) }()
@@ -80,7 +76,7 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 		l.Linger(ctx)
 		cancel()
 	})
-	return l.Serve(ctx, pods, controller)
+	return l.Serve(ctx, ledger.Listeners{Pods: pods, Control: controller, Admin: operators})
 }
 
 func listen(ctx context.Context, port int) (net.Listener, error) {

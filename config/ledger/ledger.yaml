@@ -21,6 +21,7 @@ spec:
   ports:
   - {name: pods, port: 7443, targetPort: pods}
   - {name: control, port: 8443, targetPort: control}
+  - {name: admin, port: 8444, targetPort: admin}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -58,6 +59,7 @@ spec:
         ports:
         - {name: pods, containerPort: 7443}
         - {name: control, containerPort: 8443}
+        - {name: admin, containerPort: 8444}
         - {name: health, containerPort: 8081}
         readinessProbe:
           httpGet: {port: health, path: /readyz}

@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [agentdrain.dev]
-  resources: [agentworkloads, agentworkloads/status, agentworkloads/scale]
+  resources: [agentworkloads, agentworkloads/status, agentworkloads/scale, agentworkloads/runs]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -20,3 +20,27 @@ rules:
 - apiGroups: [agentdrain.dev]
   resources: [agentworkloads, agentworkloads/scale]
   verbs: [create, update, patch, delete, deletecollection]
+- apiGroups: [agentdrain.dev]
+  resources: [agentworkloads/runs, agentworkloads/payloads]
+  verbs: [get, list, create, update, delete]
+---
+# Anyone may knock at the admin API, through the API server. The ledger checks each caller's rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: agentdrain-admin-proxy
+  namespace: agentdrain-system
+rules:
+- apiGroups: [""]
+  resources: [services/proxy]
+  resourceNames: ["https:agentdrain-ledger:admin"]
+  verbs: [get, create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: agentdrain-admin-proxy
+  namespace: agentdrain-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: agentdrain-admin-proxy}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -5,51 +5,16 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
-// Reviewer says which pod a token is bound to.
-type Reviewer interface {
-	// PodOf returns the pod's UID, or ErrBadToken.
-	PodOf(ctx context.Context, token string) (string, error)
-}
-
-// ErrBadToken says that a token proves nothing, as opposed to a review that could not be had.
-var ErrBadToken = errors.New("the token is not a pod's token for agentdrain")
-
-// TokenReviewer asks the API server.
-type TokenReviewer struct {
-	Reviews authenticationclient.TokenReviewInterface
-}
-
-// PodOf implements Reviewer.
-func (t TokenReviewer) PodOf(ctx context.Context, token string) (string, error) {
-	review, err := t.Reviews.Create(ctx, &authenticationv1.TokenReview{
-		Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{podconfig.TokenAudience}},
-	}, metav1.CreateOptions{})
-	if err != nil {
-		return "", fmt.Errorf("reviewing a token: %w", err)
-	}
-	uids := review.Status.User.Extra["authentication.kubernetes.io/pod-uid"]
-	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, podconfig.TokenAudience) || len(uids) != 1 {
-		return "", ErrBadToken
-	}
-	return uids[0], nil
-}
-
-// caller is a pod that has proved itself.
+// caller is a pod that has proved itself or, with no pod, a caller of the admin API.
 type caller struct {
 	workload store.WorkloadID
 	pod      string

@@ -26,7 +26,7 @@ type call struct {
 func newCall(who caller, message *wire.Call) *call {
 	return &call{
 		Call: message, who: who, key: who.key(message.GetRun()),
-		invalid: cmp.Or(message.Check(), message.CheckSize(int64(len(message.GetBody())))),
+		invalid: cmp.Or(message.Check(), wire.CheckSize(int64(len(message.GetBody())))),
 	}
 }
 
@@ -55,84 +55,72 @@ func (tx *txn) execute(c *call) *wire.Reply {
 	return reply
 }
 
-func (tx *txn) dispatch(c *call, reply *wire.Reply) (err error) {
+func (tx *txn) dispatch(c *call, reply *wire.Reply) error {
 	if c.invalid != nil {
 		return c.invalid
 	}
 	w, p := tx.podOf(c.who)
-	if p == nil {
-		return run.Errorf(run.CodeFenced, "this pod is gone")
+	if w == nil || p == nil && c.who.pod != "" {
+		return run.Errorf(run.CodeFenced, "this pod, or its workload, is gone")
 	}
-	r := tx.recall(w, c.GetRun())
-	var outcome run.Outcome
-	switch op := c.GetOp().(type) {
+	switch c.GetOp().(type) {
 	case *wire.Call_Create:
 		return tx.create(w, p, c, reply)
-	case *wire.Call_Checkpoint:
-		outcome, err = tx.keepState(c, r, func() (run.Outcome, error) {
-			return w.Checkpoint(c.write(p), op.Checkpoint.GetLeave(), tx.now)
-		})
-	case *wire.Call_Finish:
-		outcome, err = tx.finish(w, p, c, r)
+	case *wire.Call_Signal, *wire.Call_Cancel, *wire.Call_Retry:
+		return tx.steer(w, c, reply)
+	default:
+		return tx.applyWrite(w, c.write(p), c, reply)
 	}
-	reply.Verdict = string(outcome.Verdict)
-	return err
 }
 
 func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err error) {
 	op := c.GetCreate()
-	request := run.Request{ID: c.GetRun(), Handler: op.GetHandler(), Expected: time.Duration(op.GetExpected())}
-	var r *run.Run
-	if op.GetHere() {
+	request := run.Request{
+		ID: c.GetRun(), Handler: op.GetHandler(), Key: op.GetKey(),
+		Expected: time.Duration(op.GetExpected()), Within: time.Duration(op.GetDeadline()),
+	}
+	r := tx.recall(w, request.ID)
+	switch {
+	case r != nil && r.Purging:
+		return run.Errorf(run.CodeUnavailable, "an earlier run %q is being purged", r.ID)
+	case op.GetHere():
 		r, reply.Created, err = w.Start(p, request, tx.now)
-	} else {
+	default:
 		r, reply.Created = w.Submit(request, tx.now)
 	}
 	if err != nil {
 		return err
 	}
 	if reply.GetCreated() {
-		tx.batch.Put(c.key, store.PartInput, c.payload)
+		tx.batch.Put(c.key, run.PartInput, c.payload)
 	}
 	reply.Info = toJSON(r.Info())
 	return nil
 }
 
-// keepState makes a write whose body, if the rules accept it, is the run's new checkpoint.
-func (tx *txn) keepState(c *call, r *run.Run, write func() (run.Outcome, error)) (run.Outcome, error) {
-	wasChunked := r != nil && chunked(r.Checkpoint)
-	outcome, err := write()
-	switch {
-	case !outcome.Fresh:
-	case c.delta != nil:
-		tx.batch.PutDelta(c.key, c.delta)
-	default:
-		tx.batch.Put(c.key, store.PartState, c.payload)
-		if wasChunked {
-			tx.batch.RemoveChunks(c.key)
+// steer makes a call that anyone with access to the workload's runs may.
+func (tx *txn) steer(w *workload, c *call, reply *wire.Reply) (err error) {
+	r := tx.recall(w, c.GetRun())
+	if r == nil || r.Purging {
+		return run.NotFound(c.GetRun())
+	}
+	switch op := c.GetOp().(type) {
+	case *wire.Call_Cancel:
+		w.Cancel(r, tx.now)
+	case *wire.Call_Retry:
+		if err = w.Retry(r, time.Duration(op.Retry.GetDeadline()), tx.now); err == nil {
+			tx.batch.Remove(c.key, run.PartResult)
+		}
+	case *wire.Call_Signal:
+		signal := run.Signal{Name: op.Signal.GetName(), ID: op.Signal.GetId()}
+		if r.Signals > 0 && tx.has(c.key, signal.Part()) {
+			break
+		}
+		if err = w.Signal(r, signal, c.snapshot.Size, tx.now); err == nil {
+			tx.putOnce(c.key, signal.Part(), c.payload)
+			reply.Created = true
 		}
 	}
-	return outcome, err
-}
-
-func chunked(state run.Snapshot) bool { return state.Size > wire.InlineLimit }
-
-func (tx *txn) finish(w *workload, p *run.Pod, c *call, r *run.Run) (run.Outcome, error) {
-	end := w.Succeed
-	if c.GetFinish().GetFailed() {
-		end = w.Fail
-	}
-	outcome, err := end(c.write(p), tx.now)
-	if !outcome.Fresh {
-		return outcome, err
-	}
-	tx.batch.Put(c.key, store.PartResult, c.payload)
-	// Nothing resumes a run that has succeeded.
-	if r.State == run.Succeeded && r.Checkpoints > 0 {
-		tx.batch.Remove(c.key, store.PartState)
-		if chunked(r.Checkpoint) {
-			tx.batch.RemoveChunks(c.key)
-		}
-	}
-	return outcome, nil
+	reply.Info = toJSON(r.Info())
+	return err
 }

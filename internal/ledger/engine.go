@@ -42,6 +42,7 @@ type engine struct {
 	// These are safe for concurrent use. proofs maps a token's digest to its caller.
 	proofs     sync.Map
 	runWatch   watchers[store.Key]
+	tails      tails
 	controller feed
 }
 
@@ -93,6 +94,7 @@ func (e *engine) run(ctx context.Context) error {
 	defer close(e.stopped)
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
+	go e.sweep(ctx)
 	for {
 		var next command
 		select {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -55,8 +56,11 @@ func (l *Ledger) active() (*engine, error) {
 	return nil, errUnavailable
 }
 
-// Serve answers sidecars on one listener and the controller on the other, until ctx ends.
-func (l *Ledger) Serve(ctx context.Context, pods, control net.Listener) error {
+// Listeners are the ledger's ports: for sidecars, the controller, and the admin API.
+type Listeners struct{ Pods, Control, Admin net.Listener }
+
+// Serve answers until ctx ends.
+func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
 	rpc := grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(l.Authority.LedgerTLS())),
 		grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(4*wire.Window),
@@ -64,19 +68,27 @@ func (l *Ledger) Serve(ctx context.Context, pods, control net.Listener) error {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second}),
 	)
 	wire.RegisterLedgerServer(rpc, newPodAPI(l))
-	web := &http.Server{
-		Handler: l.controlAPI(), TLSConfig: l.Authority.LedgerTLS(), ReadHeaderTimeout: 10 * time.Second,
-		ErrorLog: slog.NewLogLogger(l.Log.Handler(), slog.LevelDebug),
-	}
+	control, admin := l.webServer(l.controlAPI()), l.webServer(l.adminAPI())
+	// The API server's proxy would show a certificate that is not ours.
+	admin.TLSConfig.ClientAuth = tls.NoClientCert
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return ignore(rpc.Serve(pods), grpc.ErrServerStopped) })
-	group.Go(func() error { return ignore(web.ServeTLS(control, "", ""), http.ErrServerClosed) })
+	group.Go(func() error { return ignore(rpc.Serve(listeners.Pods), grpc.ErrServerStopped) })
+	group.Go(func() error { return ignore(control.ServeTLS(listeners.Control, "", ""), http.ErrServerClosed) })
+	group.Go(func() error { return ignore(admin.ServeTLS(listeners.Admin, "", ""), http.ErrServerClosed) })
 	group.Go(func() error {
-		defer web.Close()
+		defer control.Close()
+		defer admin.Close()
 		defer rpc.Stop()
 		return l.lead(ctx)
 	})
 	return group.Wait()
+}
+
+func (l *Ledger) webServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, TLSConfig: l.Authority.LedgerTLS(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(l.Log.Handler(), slog.LevelDebug),
+	}
 }
 
 func ignore(err, expected error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -49,7 +50,7 @@ func (e *engine) describe(ctx context.Context, key store.Key, wait time.Duration
 		switch {
 		case err != nil:
 			return nil, err
-		case r == nil:
+		case r == nil || r.Purging:
 			return nil, run.NotFound(key.Run)
 		case r.State.Ended() || wait <= 0:
 			return r, nil
@@ -73,10 +74,9 @@ func (a *podAPI) Read(request *wire.ReadRequest, stream wire.Ledger_ReadServer) 
 	if err != nil {
 		return err
 	}
-	body, err := e.term.Read(ctx, who.key(request.GetRun()), request.GetPart())
-	if errors.Is(err, store.ErrNoPayload) {
-		return stream.Send(&wire.Piece{Refusal: wire.Refuse(
-			run.Errorf(run.CodeNotFound, "run %q has no %s", request.GetRun(), request.GetPart()))})
+	body, err := e.readPart(ctx, who.key(request.GetRun()), request.GetPart())
+	if refusal := wire.Refuse(err); refusal != nil {
+		return stream.Send(&wire.Piece{Refusal: refusal})
 	} else if err != nil {
 		return unavailable(err)
 	}
@@ -90,4 +90,22 @@ func (a *podAPI) Read(request *wire.ReadRequest, stream wire.Ledger_ReadServer) 
 		}
 	}
 	return nil
+}
+
+func (e *engine) readPart(ctx context.Context, key store.Key, part string) ([]byte, error) {
+	missing := run.Errorf(run.CodeNotFound, "run %q has no %s", key.Run, strings.Join(strings.Fields(part), " "))
+	if part == run.PartPrevious {
+		r, err := e.describe(ctx, key, 0)
+		if err == nil {
+			key.Run, err = e.term.Previous(ctx, key.Workload, r)
+		}
+		if part = run.PartResult; err != nil {
+			return nil, err
+		}
+	}
+	body, err := e.term.Read(ctx, key, part)
+	if errors.Is(err, store.ErrNoPayload) {
+		return nil, missing
+	}
+	return body, err
 }

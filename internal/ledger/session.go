@@ -188,7 +188,7 @@ func assignment(a *run.Assignment) *wire.Assignment {
 func podState(w *workload, p *run.Pod, now time.Time) *wire.PodState {
 	state := &wire.PodState{
 		Phase: string(p.Phase), Reason: string(p.Reason),
-		Lease: int64(w.Policy.Lease), Heartbeat: int64(w.Heartbeat()),
+		Lease: int64(w.Policy.Lease), Heartbeat: int64(w.Heartbeat()), MaxRuns: int64(w.Policy.MaxPerPod),
 	}
 	if p.Phase != run.Accepting {
 		state.DrainingFor = int64(now.Sub(p.Began))

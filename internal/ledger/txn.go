@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -16,6 +17,9 @@ type txn struct {
 	batch store.Batch
 	used  map[*workload]struct{}
 	after []func()
+	// written are the receipts and signals of this transaction, which the store cannot yet show.
+	written   map[part]bool
+	published []publication
 	// err is a failed read, which ends the term as a failed write does.
 	err error
 }
@@ -46,6 +50,29 @@ func (tx *txn) recall(w *workload, id string) *run.Run {
 	return r
 }
 
+type part struct {
+	store.Key
+	name string
+}
+
+// putOnce stores a part whose presence says that something has happened.
+func (tx *txn) putOnce(key store.Key, name string, payload store.Payload) {
+	if tx.written == nil {
+		tx.written = map[part]bool{}
+	}
+	tx.written[part{key, name}] = true
+	tx.batch.Put(key, name, payload)
+}
+
+func (tx *txn) has(key store.Key, name string) bool {
+	if tx.written[part{key, name}] {
+		return true
+	}
+	found, err := tx.term.Has(context.WithoutCancel(tx.ctx), key, name)
+	tx.err = cmp.Or(tx.err, err)
+	return found
+}
+
 func (tx *txn) commit() error {
 	if tx.err != nil {
 		return tx.err
@@ -59,6 +86,9 @@ func (tx *txn) commit() error {
 	if err := tx.term.Commit(tx.ctx, &tx.batch); err != nil {
 		return err
 	}
+	for _, p := range tx.published {
+		tx.tails.publish(p.key, p.events)
+	}
 	for _, f := range append(tx.after, replies...) {
 		f()
 	}
@@ -68,6 +98,9 @@ func (tx *txn) commit() error {
 func (tx *txn) collect(w *workload) {
 	changes := w.Flush(tx.now)
 	tx.batch.Save(w.id, &w.Meta, changes)
+	for _, reset := range changes.Resets {
+		tx.appendEvents(store.Key{Workload: w.id, Run: reset.Run}, []store.Event{{N: reset.N, Reset: true, To: reset.To}})
+	}
 	for _, notice := range changes.Notices {
 		if s := tx.sessions[notice.Pod.UID]; s != nil {
 			item := noticeItem(w, notice, tx.now)

@@ -40,7 +40,7 @@ func (a *podAPI) Upload(stream wire.Ledger_UploadServer) error {
 
 func (a *podAPI) upload(ctx context.Context, e *engine, who caller, first *wire.Piece, stream wire.Ledger_UploadServer) (*wire.Reply, error) {
 	message, room := first.GetCall(), first.GetSize()
-	if err := errors.Join(message.Check(), message.CheckSize(room)); err != nil {
+	if err := errors.Join(message.Check(), wire.CheckSize(room)); err != nil {
 		return nil, err
 	}
 	message.Body = append(make([]byte, 0, max(0, room)), first.GetData()...)
@@ -66,7 +66,7 @@ func (a *podAPI) upload(ctx context.Context, e *engine, who caller, first *wire.
 
 // perform makes a call of any size, and waits for its commit.
 func (e *engine) perform(ctx context.Context, who caller, message *wire.Call) (*wire.Reply, error) {
-	if message.GetCheckpoint() != nil && len(message.GetBody()) > wire.InlineLimit {
+	if message.KeepsState() && len(message.GetBody()) > wire.InlineLimit {
 		return e.performInSlices(ctx, newCall(who, message))
 	}
 	c := prepare(who, message)

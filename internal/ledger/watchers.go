@@ -73,3 +73,9 @@ func (f *feed) since(serial uint64) ([]run.Ref, uint64) {
 		return f.changed[ref] <= serial
 	}), f.serial
 }
+
+func (f *feed) forget(ref run.Ref) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.changed, ref)
+}

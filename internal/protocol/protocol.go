@@ -2,6 +2,7 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -14,18 +15,32 @@ import (
 )
 
 // ParseCall reads the call that POST /v1/runs/{id}/{verb} asks for, less its body.
-func ParseCall(id, verb, rawQuery string) (*wire.Call, error) {
-	q := ParseQuery(rawQuery)
+func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 	call := &wire.Call{Run: id, Epoch: q.Int("epoch"), Seq: q.Int("seq")}
 	switch verb {
 	case "start", "submit":
 		call.Op = &wire.Call_Create{Create: &wire.Create{
 			Here: verb == "start", Handler: q.Get("handler"), Expected: int64(q.Duration("expected")),
+			Key: q.Get("key"), Deadline: int64(q.Duration("deadline")),
 		}}
 	case "checkpoint":
 		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{}}
 	case "succeed", "fail":
 		call.Op = &wire.Call_Finish{Finish: &wire.Finish{Failed: verb == "fail"}}
+	case "intent":
+		call.Op = &wire.Call_Intent{Intent: &wire.Intent{
+			Key: q.Get("key"), Recovery: q.Get("recovery"), Duration: int64(q.Duration("duration")),
+		}}
+	case "receipt":
+		call.Op = &wire.Call_Receipt{Receipt: &wire.Receipt{Key: q.Get("key"), Outcome: cmp.Or(q.Get("outcome"), string(run.Done))}}
+	case "park":
+		call.Op = &wire.Call_Park{Park: &wire.Park{Name: q.Get("name"), Timeout: int64(q.Duration("timeout"))}}
+	case "signal":
+		call.Op = &wire.Call_Signal{Signal: &wire.Signal{Name: q.Get("name"), Id: q.Get("id")}}
+	case "cancel":
+		call.Op = &wire.Call_Cancel{Cancel: &wire.Cancel{}}
+	case "retry":
+		call.Op = &wire.Call_Retry{Retry: &wire.Retry{Deadline: int64(q.Duration("deadline"))}}
 	default:
 		return nil, run.Errorf(run.CodeNotFound, "a run has no operation %q", verb)
 	}
@@ -33,6 +48,21 @@ func ParseCall(id, verb, rawQuery string) (*wire.Call, error) {
 		return nil, q.Err
 	}
 	return call, call.Check()
+}
+
+// ParsePart names the payload that GET /v1/runs/{id}/{part} asks for.
+func ParsePart(part string, q *Query) (string, error) {
+	switch part {
+	case run.PartInput, run.PartState, run.PartResult, run.PartPrevious:
+		return part, q.Err
+	case "receipt":
+		return run.PartReceipt(q.Get("key")), cmp.Or(q.Err, run.CheckName("effect's key", q.Get("key")))
+	case "signal":
+		signal := run.Signal{Name: q.Get("name"), ID: q.Get("id")}
+		return signal.Part(), cmp.Or(q.Err, run.CheckName("signal's name", signal.Name), run.CheckName("signal's ID", cmp.Or(signal.ID, "-")))
+	default:
+		return "", run.Errorf(run.CodeNotFound, "a run has no part %q", part)
+	}
 }
 
 // Query reads parameters, and keeps the first error.
@@ -82,6 +112,9 @@ func WriteReply(w http.ResponseWriter, reply *wire.Reply) error {
 		body, contentType = []byte(reply.GetVerdict()), "text/plain"
 	}
 	w.Header().Set("Content-Type", contentType)
+	if key := reply.GetIdempotencyKey(); key != "" {
+		w.Header().Set("Idempotency-Key", key)
+	}
 	if reply.GetCreated() {
 		w.WriteHeader(http.StatusCreated)
 	}
@@ -90,13 +123,15 @@ func WriteReply(w http.ResponseWriter, reply *wire.Reply) error {
 }
 
 var statuses = map[run.Code]int{
-	run.CodeFenced:      http.StatusConflict,
-	run.CodeConflict:    http.StatusConflict,
-	run.CodeRefused:     http.StatusServiceUnavailable,
-	run.CodeUnavailable: http.StatusServiceUnavailable,
-	run.CodeNotFound:    http.StatusNotFound,
-	run.CodeInvalid:     http.StatusBadRequest,
-	run.CodeTooLarge:    http.StatusRequestEntityTooLarge,
+	run.CodeFenced:          http.StatusConflict,
+	run.CodeConflict:        http.StatusConflict,
+	run.CodeRefused:         http.StatusServiceUnavailable,
+	run.CodeUnavailable:     http.StatusServiceUnavailable,
+	run.CodeNotFound:        http.StatusNotFound,
+	run.CodeInvalid:         http.StatusBadRequest,
+	run.CodeUnauthenticated: http.StatusUnauthorized,
+	run.CodeForbidden:       http.StatusForbidden,
+	run.CodeTooLarge:        http.StatusRequestEntityTooLarge,
 }
 
 // Handler turns the error of serve into a response. One that is not a refusal may be retried.

@@ -4,9 +4,11 @@ import "time"
 
 // Request asks for a new run.
 type Request struct {
-	ID       string
-	Handler  string
-	Expected time.Duration
+	ID      string
+	Handler string
+	Key     string
+	// Expected is its running time, and Within the time from now to its deadline. Either may be zero.
+	Expected, Within time.Duration
 }
 
 // Submit creates a run for any pod. If the ID is taken, it returns that run and changes nothing.
@@ -14,17 +16,17 @@ func (w *Workload) Submit(request Request, now time.Time) (r *Run, created bool)
 	if r := w.runs[request.ID]; r != nil {
 		return r, false
 	}
-	// Microseconds are what every store can order by.
-	w.lastCreated = w.lastCreated.Add(time.Microsecond)
-	if at := now.UTC().Truncate(time.Microsecond); at.After(w.lastCreated) {
-		w.lastCreated = at
-	}
 	r = &Run{
-		ID: request.ID, Handler: request.Handler, Expected: request.Expected,
-		Created: w.lastCreated, State: Pending, Since: now,
+		ID: request.ID, Handler: request.Handler, Expected: request.Expected, Key: request.Key,
+		Created: w.nextMoment(now), State: Pending, Since: now,
 	}
-	w.runs[r.ID] = r
-	w.index(r)
+	if request.Within > 0 {
+		r.Deadline = now.Add(request.Within)
+	}
+	if r.Key != "" {
+		r.Place = r.Created
+	}
+	w.add(r)
 	w.runChanged(r)
 	w.news = max(w.news, Routine)
 	return r, true
@@ -34,6 +36,9 @@ func (w *Workload) Submit(request Request, now time.Time) (r *Run, created bool)
 func (w *Workload) Start(p *Pod, request Request, now time.Time) (r *Run, created bool, err error) {
 	if r := w.runs[request.ID]; r != nil {
 		return r, false, nil
+	}
+	if w.threads[request.Key] != nil {
+		return nil, false, Errorf(CodeRefused, "an earlier run with the key %q has not ended; submit this one to queue it", request.Key)
 	}
 	switch {
 	case !p.admits(now):
@@ -49,4 +54,13 @@ func (w *Workload) Start(p *Pod, request Request, now time.Time) (r *Run, create
 	r, _ = w.Submit(request, now)
 	w.change(r, func() { w.assign(r, p, now) })
 	return r, true, nil
+}
+
+// nextMoment is now, made later than any moment before it. Every store can order microseconds.
+func (w *Workload) nextMoment(now time.Time) time.Time {
+	w.lastMoment = w.lastMoment.Add(time.Microsecond)
+	if at := now.UTC().Truncate(time.Microsecond); at.After(w.lastMoment) {
+		w.lastMoment = at
+	}
+	return w.lastMoment
 }

@@ -44,8 +44,8 @@ type Policy struct {
 	Lease      time.Duration `json:"lease"`
 	MaxCrashes int           `json:"maxCrashes"`
 	// Resume is empty for the default, which goes by the mode of the pod that a run was on.
-	Resume Resume `json:"resume,omitzero"`
-	Retention  time.Duration `json:"retention"`
+	Resume    Resume        `json:"resume,omitzero"`
+	Retention time.Duration `json:"retention"`
 	// MaxPerPod is unlimited at zero.
 	MaxPerPod int `json:"maxPerPod,omitzero"`
 	// StepTimeout is off at zero.

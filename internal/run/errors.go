@@ -10,12 +10,14 @@ const (
 	// CodeFenced says that the writer no longer owns the run.
 	CodeFenced Code = "fenced"
 	// CodeRefused says that this pod takes no run now, though another may.
-	CodeRefused     Code = "refused"
-	CodeNotFound    Code = "not_found"
-	CodeInvalid     Code = "invalid"
-	CodeTooLarge    Code = "too_large"
-	CodeConflict    Code = "conflict"
-	CodeUnavailable Code = "unavailable"
+	CodeRefused         Code = "refused"
+	CodeNotFound        Code = "not_found"
+	CodeInvalid         Code = "invalid"
+	CodeTooLarge        Code = "too_large"
+	CodeConflict        Code = "conflict"
+	CodeUnavailable     Code = "unavailable"
+	CodeUnauthenticated Code = "unauthenticated"
+	CodeForbidden       Code = "forbidden"
 )
 
 // Error is a refusal that changed no run.

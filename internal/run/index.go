@@ -27,7 +27,9 @@ func (w *Workload) file(r *Run, delta int) {
 			mark(w.trials, r, delta)
 		}
 	case Pending:
-		markIn(w.queues, r.class, byTurn, r, delta)
+		if !r.behind {
+			markIn(w.queues, r.class, byTurn, r, delta)
+		}
 		markIn(w.dormant, r.Version, byAge, r, delta)
 		w.stirred = true
 	case Parked:
@@ -69,11 +71,31 @@ func (w *Workload) reindexRunning(alter func(*Run)) {
 }
 
 // dueOf is when time alone next changes a run, or zero.
-func (w *Workload) dueOf(r *Run) time.Time {
-	if r.State == Running && w.Policy.StepTimeout > 0 {
-		return r.progress.Add(w.Policy.StepTimeout)
+func (w *Workload) dueOf(r *Run) (due time.Time) {
+	switch {
+	case r.State.Ended():
+		return due
+	case r.State == Running && w.Policy.StepTimeout > 0:
+		due = r.progress.Add(w.Policy.StepTimeout)
+	case r.State == Parked:
+		due = r.WakeAt
 	}
-	return time.Time{}
+	if due.IsZero() || !r.Deadline.IsZero() && r.Deadline.Before(due) {
+		return r.Deadline
+	}
+	return due
 }
 
-func (w *Workload) expire(r *Run, now time.Time) { w.interrupt(r, byTimeout, now) }
+// expire acts on each timer that has come due.
+func (w *Workload) expire(now time.Time) {
+	for r, ok := w.timers.Min(); ok && !r.due.After(now); r, ok = w.timers.Min() {
+		switch {
+		case r.overdue(now):
+			w.cut(r, Failed, CauseDeadline, now)
+		case r.State == Parked:
+			w.change(r, func() { w.wake(r, Wake{Signal: Signal{Name: r.Awaits}, TimedOut: true}, now) })
+		default:
+			w.interrupt(r, byTimeout, now)
+		}
+	}
+}

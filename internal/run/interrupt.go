@@ -36,6 +36,7 @@ func (w *Workload) interrupt(r *Run, by interruption, now time.Time) {
 func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 	p := w.release(r, why)
 	p.Tally.Orphaned++
+	r.MidStep = true
 	c := w.classOf(r)
 	switch {
 	case w.Policy.Resume == ResumeNever, w.Policy.Resume == "" && p.Terms.Mode != ModeHandoff:
@@ -46,6 +47,8 @@ func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 		r.enter(Held, CauseCrashLoop, now)
 	case r.Timeouts >= w.Policy.MaxCrashes:
 		r.enter(Held, CauseStepTimeout, now)
+	case r.blocker() != nil:
+		r.enter(Held, CauseUnknownEffect, now)
 	case p.Revision == w.Policy.Target && c.shuns(p.Revision) &&
 		!slices.ContainsFunc(w.pods, func(old *Pod) bool { return old.serving() && old.suits(c) }):
 		r.enter(Held, CauseRejected, now)

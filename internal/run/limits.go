@@ -7,12 +7,25 @@ import (
 )
 
 const (
-	// MaxPayload bounds an input, a checkpoint or a result.
+	// MaxPayload bounds an input, a checkpoint, a result, a receipt or a signal's payload.
 	MaxPayload = 32 << 20
+	// MaxEvent bounds one event of a stream.
+	MaxEvent = 1 << 20
 	// MaxName bounds every name that a user chooses, in bytes.
 	MaxName = 512
 	// MaxHandlers bounds the handlers of one pod.
 	MaxHandlers = 1000
+)
+
+// The limits of one run.
+const (
+	MaxEvents       = 10_000_000
+	MaxEffects      = 1_000_000
+	MaxOpenEffects  = 1000
+	MaxSignals      = 1_000_000
+	MaxEarlySignals = 1000
+	// MaxLogBytes bounds its events, receipts and signals together.
+	MaxLogBytes = 4 << 30
 )
 
 // CheckName refuses a name that could not stand in a URL path or on one line.

@@ -56,6 +56,8 @@ func (w *Workload) dispatch(now time.Time) {
 	if len(w.queues) == 0 {
 		return
 	}
+	// A run past its deadline is never resumed, even between two ticks.
+	w.expire(now)
 	spare := w.spareSlots(now)
 	open := maps.Clone(w.queues)
 	for r := firstOf(open); r != nil; r = firstOf(open) {
@@ -97,7 +99,8 @@ func (w *Workload) spareSlots(now time.Time) int {
 func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
 	r.enter(Running, "", now)
 	r.Epoch++
-	r.Owner, r.progress = p.UID, now
+	r.Owner, r.Pod, r.progress = p.UID, p.Name, now
+	w.beginEpoch(r)
 	if r.Revision == "" {
 		r.Revision = p.Revision
 	}
@@ -113,6 +116,7 @@ func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
 func (w *Workload) release(r *Run, why Revocation) *Pod {
 	p := w.podByUID[r.Owner]
 	r.Owner, r.OnTrial = "", false
+	r.loseEffects(p)
 	w.podChanged(p)
 	w.notify(Notice{Pod: p, Released: &Release{Run: r.ID, Epoch: r.Epoch, Why: why}})
 	w.stirred = true

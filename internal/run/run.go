@@ -13,6 +13,10 @@ type Run struct {
 	Created time.Time `json:"created"`
 	// Expected is the running time that the caller declared, if any.
 	Expected time.Duration `json:"expected,omitzero"`
+	Deadline time.Time     `json:"deadline,omitzero"`
+	// Key names the run's thread, and Place orders it there.
+	Key   string    `json:"key,omitzero"`
+	Place time.Time `json:"place,omitzero"`
 
 	State State `json:"state"`
 	Cause Cause `json:"cause,omitzero"`
@@ -23,6 +27,8 @@ type Run struct {
 	// Epoch rises with every claim. Owner is the UID of a Running run's pod.
 	Epoch int64  `json:"epoch"`
 	Owner string `json:"owner,omitzero"`
+	// Pod is the name of its latest owner.
+	Pod string `json:"pod,omitzero"`
 	// Last is the latest write, and Parting the latest that released the run: its reply
 	// must outlive the successor's first write.
 	Last    receipt `json:"last,omitzero"`
@@ -45,10 +51,31 @@ type Run struct {
 	Crashes  int `json:"crashes,omitzero"`
 	Timeouts int `json:"timeouts,omitzero"`
 	Handoffs int `json:"handoffs,omitzero"`
+	// MidStep says that the run last left a pod between checkpoints. Repeated counts the resumes after that.
+	MidStep  bool `json:"midStep,omitzero"`
+	Repeated int  `json:"repeated,omitzero"`
+
+	Intents []Intent `json:"intents,omitempty"`
+	// Effects counts receipts.
+	Effects int `json:"effects,omitzero"`
+
+	// Awaits is the signal that the run has parked for, until WakeAt if that is set. Woken
+	// stands until the next checkpoint, so that a crash does not lose it.
+	Awaits  string    `json:"awaits,omitzero"`
+	WakeAt  time.Time `json:"wakeAt,omitzero"`
+	Woken   *Wake     `json:"woken,omitempty"`
+	Mail    []Signal  `json:"mail,omitempty"`
+	Signals int       `json:"signals,omitzero"`
+
+	Stream   Stream `json:"stream,omitzero"`
+	LogBytes int64  `json:"logBytes,omitzero"`
+	Purging  bool   `json:"purging,omitzero"`
 
 	// stored is the row as the store has it, and is nil for a new run.
-	stored *Stored
-	dirty  bool
+	stored           *Stored
+	dirty, forgotten bool
+	// behind says that an earlier run of its thread has yet to end.
+	behind bool
 	// progress is when the step in flight began, and due the run's place among the timers.
 	progress time.Time
 	due      time.Time
@@ -69,16 +96,22 @@ type Snapshot struct {
 
 // Info is what callers are told of a run.
 type Info struct {
-	ID          string    `json:"id"`
-	Handler     string    `json:"handler"`
-	State       State     `json:"state"`
-	Cause       Cause     `json:"cause,omitzero"`
-	Epoch       int64     `json:"epoch"`
-	Checkpoints int64     `json:"checkpoints"`
-	Handoffs    int       `json:"handoffs"`
-	Crashes     int       `json:"crashes"`
-	Created     time.Time `json:"created"`
-	Since       time.Time `json:"since"`
+	ID             string    `json:"id"`
+	Handler        string    `json:"handler"`
+	State          State     `json:"state"`
+	Cause          Cause     `json:"cause,omitzero"`
+	Epoch          int64     `json:"epoch"`
+	Checkpoints    int64     `json:"checkpoints"`
+	Handoffs       int       `json:"handoffs"`
+	Crashes        int       `json:"crashes"`
+	Created        time.Time `json:"created"`
+	Since          time.Time `json:"since"`
+	Repeated       int       `json:"repeated"`
+	Pod            string    `json:"pod,omitzero"`
+	Key            string    `json:"key,omitzero"`
+	Deadline       time.Time `json:"deadline,omitzero"`
+	Awaits         string    `json:"awaits,omitzero"`
+	UnknownEffects []string  `json:"unknownEffects,omitempty"`
 }
 
 // Info describes the run to a caller.
@@ -86,7 +119,8 @@ func (r *Run) Info() Info {
 	return Info{
 		ID: r.ID, Handler: r.Handler, State: r.State, Cause: r.Cause, Epoch: r.Epoch,
 		Checkpoints: r.Checkpoints, Handoffs: r.Handoffs, Crashes: r.Crashes,
-		Created: r.Created, Since: r.Since,
+		Created: r.Created, Since: r.Since, Repeated: r.Repeated, Pod: r.Pod,
+		Key: r.Key, Deadline: r.Deadline, Awaits: r.Awaits, UnknownEffects: r.unknownEffects(),
 	}
 }
 

@@ -14,6 +14,9 @@ const (
 	Cancelled State = "Cancelled"
 )
 
+// States lists them all.
+var States = []State{Pending, Running, Parked, Held, Succeeded, Failed, Cancelled}
+
 // Ended reports whether the run has its outcome.
 func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
 
@@ -32,4 +35,9 @@ const (
 	CauseInterrupted Cause = "Interrupted"
 	// CauseRejected is a failure on new code with no old pod to go back to.
 	CauseRejected Cause = "Rejected"
+	// CauseUnknownEffect is a side effect that may or may not have happened, and may not be repeated.
+	CauseUnknownEffect Cause = "UnknownEffect"
+	// CauseStopped is an operator's emergency stop.
+	CauseStopped  Cause = "Stopped"
+	CauseDeadline Cause = "DeadlineExceeded"
 )

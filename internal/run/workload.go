@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -40,12 +41,13 @@ type Workload struct {
 	records  []DrainRecord
 
 	// runs holds every live run, and an ended one until its change is committed.
-	runs        map[string]*Run
-	counts      map[State]int
-	lastCreated time.Time
-	queues      map[class]*runSet
+	runs       map[string]*Run
+	counts     map[State]int
+	lastMoment time.Time
+	queues     map[class]*runSet
 	// dormant holds Pending and Parked runs by the version of their checkpoint.
 	dormant              map[string]*runSet
+	threads              map[string]*runSet
 	held, trials, timers *runSet
 
 	changes      Changes
@@ -62,6 +64,7 @@ type Changes struct {
 	Pods     []*Pod
 	GonePods []*Pod
 	Records  []DrainRecord
+	Resets   []Reset
 	Notices  []Notice
 	News     News
 }
@@ -95,12 +98,14 @@ type Assignment struct {
 	Epoch   int64  `json:"epoch"`
 	Handler string `json:"handler"`
 	// Checkpoints is zero when the run starts from its input.
-	Checkpoints int64 `json:"checkpoints"`
+	Checkpoints int64  `json:"checkpoints"`
+	Key         string `json:"key,omitzero"`
+	Woken       *Wake  `json:"signal,omitempty"`
 }
 
 // Assignment describes a Running run to its owner.
 func (r *Run) Assignment() *Assignment {
-	return &Assignment{Run: r.ID, Epoch: r.Epoch, Handler: r.Handler, Checkpoints: r.Checkpoints}
+	return &Assignment{Run: r.ID, Epoch: r.Epoch, Handler: r.Handler, Checkpoints: r.Checkpoints, Key: r.Key, Woken: r.Woken}
 }
 
 // Release takes a run from a pod. Why is empty if the pod gave it up.
@@ -113,15 +118,20 @@ type Release struct {
 // Revocation is why a run was taken from an owner that may still be working on it.
 type Revocation string
 
-// Fenced means that the run goes on without this owner.
-const Fenced Revocation = "fenced"
+// The values of Revocation.
+const (
+	// Fenced means that the run may go on without this owner.
+	Fenced Revocation = "fenced"
+	// Withdrawn means that the run has ended: it was cancelled, or passed its deadline.
+	Withdrawn Revocation = "cancelled"
+)
 
 // Restore rebuilds a workload. Every lease starts afresh, with OutageGrace added.
 func Restore(image Image, now time.Time) *Workload {
 	w := &Workload{
 		Meta: image.Meta, records: image.Records,
 		podByUID: map[string]*Pod{}, runs: map[string]*Run{}, counts: map[State]int{},
-		queues: map[class]*runSet{}, dormant: map[string]*runSet{},
+		queues: map[class]*runSet{}, dormant: map[string]*runSet{}, threads: map[string]*runSet{},
 		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
 	}
 	maps.Copy(w.counts, image.Ended)
@@ -129,15 +139,19 @@ func Restore(image Image, now time.Time) *Workload {
 		p.leaseUntil = now.Add(w.Policy.Lease + OutageGrace)
 		w.addPod(p)
 	}
+	slices.SortFunc(image.Live, func(a, b *Run) int { return a.Place.Compare(b.Place) })
 	for _, r := range image.Live {
 		r.stored, r.progress = &Stored{r.Epoch, r.State}, now
-		w.runs[r.ID] = r
-		w.index(r)
-		if r.Created.After(w.lastCreated) {
-			w.lastCreated = r.Created
-		}
+		w.add(r)
+		w.lastMoment = slices.MaxFunc([]time.Time{w.lastMoment, r.Created, r.Place}, time.Time.Compare)
 	}
 	return w
+}
+
+func (w *Workload) add(r *Run) {
+	w.runs[r.ID] = r
+	w.join(r)
+	w.index(r)
 }
 
 // Run returns a run that is in memory, or nil.
@@ -160,9 +174,7 @@ func (w *Workload) Tick(now time.Time) {
 			w.news = max(w.news, Routine)
 		}
 	}
-	for r, ok := w.timers.Min(); ok && !r.due.After(now); r, ok = w.timers.Min() {
-		w.expire(r, now)
-	}
+	w.expire(now)
 	w.saveTimings(now)
 }
 
@@ -176,7 +188,7 @@ func (w *Workload) Flush(now time.Time) Changes {
 	changes.News, changes.Runs = w.news, nil
 	for _, change := range w.changes.Runs {
 		r := change.Run
-		if r.dirty {
+		if r.dirty && !r.forgotten {
 			changes.Runs = append(changes.Runs, Change{r, r.stored})
 			r.dirty, r.stored = false, &Stored{r.Epoch, r.State}
 		}
@@ -198,6 +210,9 @@ func (w *Workload) change(r *Run, alter func()) {
 	alter()
 	w.index(r)
 	w.runChanged(r)
+	if r.State.Ended() && !state.Ended() {
+		w.leave(r)
+	}
 	if state != r.State {
 		w.news = max(w.news, Routine)
 	}

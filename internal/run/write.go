@@ -82,7 +82,8 @@ func (w *Workload) Checkpoint(write Write, leave bool, now time.Time) (Outcome, 
 	return w.write(write, "checkpoint", now, func(r *Run) (Verdict, error) {
 		w.keep(r, write, now)
 		leave = leave && p.Terms.Mode == ModeHandoff
-		if !leave && !w.mustMove(p, r, now) {
+		// Stopping now would leave the outcome of that effect unknown.
+		if r.effectInFlight() || !leave && !w.mustMove(p, r, now) {
 			return Continue, nil
 		}
 		next := w.successor(w.classOf(r))
@@ -91,7 +92,7 @@ func (w *Workload) Checkpoint(write Write, leave bool, now time.Time) (Outcome, 
 		}
 		w.release(r, "").Tally.HandedOff++
 		r.Handoffs++
-		if r.enter(Pending, "", now); next != nil {
+		if r.enter(Pending, "", now); next != nil && !r.overdue(now) {
 			w.assign(r, next, now)
 		}
 		return Stop, nil
@@ -104,6 +105,7 @@ func (w *Workload) keep(r *Run, write Write, now time.Time) {
 		r.Crashes, r.Timeouts = 0, 0
 	}
 	r.Checkpoints++
+	r.Woken, r.Stream.Covered = nil, r.Stream.Last
 	r.Checkpoint, r.Version, r.progress = write.Body, write.Pod.Terms.CheckpointVersion, now
 	w.accept(r, write.Pod)
 }
@@ -129,6 +131,7 @@ func (w *Workload) Fail(write Write, now time.Time) (Outcome, error) {
 		}
 		w.withdrawBlame(r)
 		w.release(r, "").Tally.Finished++
+		r.MidStep = true
 		r.enter(Failed, CauseHandler, now)
 		return Stop, nil
 	})

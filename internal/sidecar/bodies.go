@@ -9,13 +9,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/protocol"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 // forward sends a call with the request's body, and returns the time that the ledger took. A
 // large body is streamed and never held, so if the ledger is lost the agent must send it again.
-func (s *Sidecar) forward(r *http.Request, call *wire.Call, uploads chan struct{}) (*wire.Reply, time.Duration, error) {
+func (s *Sidecar) forward(r *http.Request, call *wire.Call) (*wire.Reply, time.Duration, error) {
 	head, err := readUpTo(r.Body, r.ContentLength, wire.InlineLimit+1)
 	if err != nil {
 		return nil, 0, err
@@ -28,21 +29,36 @@ func (s *Sidecar) forward(r *http.Request, call *wire.Call, uploads chan struct{
 	}
 	if len(head) <= wire.InlineLimit {
 		call.Body = head
-		return s.link.call(patient, call)
+		replies, took, err := s.link.call(patient, call)
+		if err != nil {
+			return nil, 0, err
+		}
+		return replies[0], took, nil
 	}
 	session, err := s.link.await(patient)
 	if err != nil {
 		return nil, 0, err
 	}
 	began := time.Now()
-	select {
-	case uploads <- struct{}{}:
-		defer func() { <-uploads }()
-	case <-r.Context().Done():
-		return nil, 0, r.Context().Err()
+	release, err := s.uploads.take(r.Context())
+	if err != nil {
+		return nil, 0, err
 	}
+	defer release()
 	reply, err := upload(r.Context(), session.client, &wire.Piece{Call: call, Size: r.ContentLength, Data: head}, r.Body)
 	return reply, time.Since(began), err
+}
+
+// gate bounds the requests that hold large buffers at once.
+type gate chan struct{}
+
+func (g gate) take(ctx context.Context) (release func(), err error) {
+	select {
+	case g <- struct{}{}:
+		return func() { <-g }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // readUpTo reads limit bytes, or fewer if the body ends. Its size is -1 if unknown.
@@ -74,14 +90,15 @@ func upload(ctx context.Context, client wire.LedgerClient, piece *wire.Piece, re
 }
 
 func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
-	if err := run.CheckName("part", r.PathValue("part")); err != nil {
+	part, err := protocol.ParsePart(r.PathValue("part"), protocol.ParseQuery(r.URL.RawQuery))
+	if err != nil {
 		return err
 	}
 	session, err := s.sessionFor(r)
 	if err != nil {
 		return err
 	}
-	stream, err := session.client.Read(r.Context(), &wire.ReadRequest{Run: r.PathValue("id"), Part: r.PathValue("part")})
+	stream, err := session.client.Read(r.Context(), &wire.ReadRequest{Run: r.PathValue("id"), Part: part})
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ func (p *pod) follow(state *wire.PodState) {
 	now := time.Now()
 	p.phase, p.reason = run.Phase(state.GetPhase()), run.Reason(state.GetReason())
 	p.lease, p.heartbeat = time.Duration(state.GetLease()), time.Duration(state.GetHeartbeat())
+	p.maxRuns = int(state.GetMaxRuns())
 	if p.phase != run.Accepting {
 		p.beginDrain(now.Add(-time.Duration(state.GetDrainingFor())))
 	}

@@ -65,18 +65,20 @@ func (l *link) await(ctx context.Context) (*session, error) {
 	}
 }
 
-// call repeats a call, session after session, until it is answered. It also returns how long
+// call repeats calls, session after session, until all are answered. It also returns how long
 // the last try took.
-func (l *link) call(ctx context.Context, call *wire.Call) (*wire.Reply, time.Duration, error) {
-	call.Id = l.lastCall.Add(1)
+func (l *link) call(ctx context.Context, calls ...*wire.Call) ([]*wire.Reply, time.Duration, error) {
+	for _, call := range calls {
+		call.Id = l.lastCall.Add(1)
+	}
 	for {
 		s, err := l.await(ctx)
 		if err != nil {
 			return nil, 0, err
 		}
 		began := time.Now()
-		if reply := s.call(ctx, call); reply != nil {
-			return reply, time.Since(began), nil
+		if replies := s.call(ctx, calls); replies != nil {
+			return replies, time.Since(began), nil
 		}
 		if ctx.Err() != nil {
 			return nil, 0, ctx.Err()
@@ -122,7 +124,7 @@ func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
 	conn, err := grpc.NewClient("passthrough:///"+l.address,
 		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(podToken(l.token)),
 		grpc.WithContextDialer(dial), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
-		grpc.WithStaticStreamWindowSize(wire.Window), grpc.WithStaticConnWindowSize(4*wire.Window),
+		grpc.WithStaticStreamWindowSize(wire.DownWindow), grpc.WithStaticConnWindowSize(4*wire.Window),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)))
 	if err != nil {
 		return false, err

@@ -20,12 +20,14 @@ const (
 
 // loopback serves docs/protocol.md.
 func (s *Sidecar) loopback() http.Handler {
-	uploads := make(chan struct{}, maxUploads)
 	mux := http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"POST /v1/processes/{process}/attach": s.serveAttach,
 		"POST /v1/processes/{process}/drain":  s.serveDrain,
-		"POST /v1/runs/{id}/{verb}":           func(w http.ResponseWriter, r *http.Request) error { return s.serveCall(w, r, uploads) },
+		"POST /v1/runs/{id}/{verb}":           s.serveCall,
+		"GET /v1/runs/{id}/events":            s.serveFollow,
+		"POST /v1/events":                     s.serveEmit,
+		"GET /v1/slots":                       s.serveSlots,
 		"GET /v1/runs/{id}":                   s.serveDescribe,
 		"GET /v1/runs/{id}/{part}":            s.serveRead,
 		"/": func(_ http.ResponseWriter, r *http.Request) error {
@@ -58,16 +60,17 @@ func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request, uploads chan struct{}) error {
-	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), r.URL.RawQuery)
+func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request) error {
+	query := protocol.ParseQuery(r.URL.RawQuery)
+	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), query)
 	if err != nil {
 		return err
 	}
-	if err := call.CheckSize(r.ContentLength); err != nil {
+	if err := wire.CheckSize(r.ContentLength); err != nil {
 		return err
 	}
 	if create := call.GetCreate(); create.GetHere() {
-		done, err := s.pod.expectStart(call.GetRun(), create.GetHandler(), r.URL.Query().Get("process"))
+		done, err := s.pod.expectStart(call.GetRun(), create.GetHandler(), query.Get("process"))
 		if err != nil {
 			return err
 		}
@@ -76,10 +79,10 @@ func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request, uploads chan
 	checkpoint := call.GetCheckpoint()
 	if checkpoint != nil {
 		checkpoint.Leave = s.pod.endStep(call.GetRun(), call.GetEpoch())
-	} else if call.GetFinish() != nil {
+	} else if call.GetFinish() != nil || call.GetPark() != nil {
 		s.pod.endStep(call.GetRun(), call.GetEpoch())
 	}
-	reply, took, err := s.forward(r, call, uploads)
+	reply, took, err := s.forward(r, call)
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ type pod struct {
 	phase               run.Phase
 	reason              run.Reason
 	lease, heartbeat    time.Duration
+	maxRuns             int
 
 	// These are zero until the drain begins, and until Kubernetes stops the pod.
 	drainBegan     time.Time

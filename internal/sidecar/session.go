@@ -25,20 +25,26 @@ func newSession(client wire.LedgerClient) *session {
 	}
 }
 
-// call returns nil if the session or ctx ends first.
-func (s *session) call(ctx context.Context, call *wire.Call) *wire.Reply {
-	answered := make(chan *wire.Reply, 1)
+// call returns the replies, which come in the order of the calls, or nil if the session or ctx ends first.
+func (s *session) call(ctx context.Context, calls []*wire.Call) []*wire.Reply {
+	answered := make(chan *wire.Reply, len(calls))
 	s.mu.Lock()
-	s.waiting[call.GetId()] = answered
-	s.mu.Unlock()
-	s.outbox.Put(call)
-	select {
-	case reply := <-answered:
-		return reply
-	case <-s.ended:
-	case <-ctx.Done():
+	for _, call := range calls {
+		s.waiting[call.GetId()] = answered
 	}
-	return nil
+	s.mu.Unlock()
+	s.outbox.Put(calls...)
+	replies := make([]*wire.Reply, len(calls))
+	for i := range replies {
+		select {
+		case replies[i] = <-answered:
+		case <-s.ended:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return replies
 }
 
 func (s *session) receive(down *wire.Down, p *pod) {

@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/pki"
@@ -38,6 +39,9 @@ type Sidecar struct {
 	log    *slog.Logger
 	pod    *pod
 	link   *link
+
+	uploads   gate
+	followers atomic.Int64
 }
 
 // New returns a Sidecar that does nothing until Serve.
@@ -48,7 +52,7 @@ func New(options Options) (*Sidecar, error) {
 	}
 	p := newPod(options.Config, options.Log)
 	return &Sidecar{
-		config: options.Config, log: options.Log, pod: p,
+		config: options.Config, log: options.Log, pod: p, uploads: make(gate, maxUploads),
 		link: newLink(options.Config.Ledger, pki.ClientTLS(roots), options.Token, p, options.Log),
 	}, nil
 }

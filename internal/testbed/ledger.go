@@ -3,15 +3,19 @@ package testbed
 import (
 	"context"
 	"errors"
+	"io"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/admin"
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/run"
 )
 
 // LedgerOptions are all optional.
@@ -29,9 +33,9 @@ type Ledger struct {
 	LedgerOptions
 	Server    *ledger.Ledger
 	Authority *pki.Authority
-	// Pods and Control stand in front of its two ports.
-	Pods, Control *Relay
-	Client        *control.Client
+	// These stand in front of its ports.
+	Pods, Control, Admin *Relay
+	Client               *control.Client
 	// Stop ends the ledger at once.
 	Stop func()
 
@@ -41,7 +45,7 @@ type Ledger struct {
 // StartLedger starts a ledger that stops with the test.
 func StartLedger(t T, options LedgerOptions) *Ledger {
 	t.Helper()
-	l := &Ledger{LedgerOptions: options, t: t, Pods: NewRelay(t, ""), Control: NewRelay(t, "")}
+	l := &Ledger{LedgerOptions: options, t: t, Pods: NewRelay(t, ""), Control: NewRelay(t, ""), Admin: NewRelay(t, "")}
 	var err error
 	if l.CertPEM == nil {
 		l.CertPEM, l.KeyPEM, err = pki.Generate(time.Now())
@@ -67,14 +71,15 @@ func (l *Ledger) Start() {
 	database, err := l.Open()
 	Must(l.t, err)
 	server := ledger.New(ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.Reviewer, Log: Log()})
-	pods, controller := listen(l.t), listen(l.t)
+	listeners := ledger.Listeners{Pods: listen(l.t), Control: listen(l.t), Admin: listen(l.t)}
 	l.Server = server
 	l.Stop = background(l.t, func(ctx context.Context) error {
-		return errors.Join(server.Serve(ctx, pods, controller), database.Close())
+		return errors.Join(server.Serve(ctx, listeners), database.Close())
 	})
 	Await(l.t, "the ledger to be active", server.Active)
-	l.Pods.Point(pods.Addr().String())
-	l.Control.Point(controller.Addr().String())
+	l.Pods.Point(listeners.Pods.Addr().String())
+	l.Control.Point(listeners.Control.Addr().String())
+	l.Admin.Point(listeners.Admin.Addr().String())
 }
 
 // Await polls a condition, and ends the test if it stays false.
@@ -97,4 +102,22 @@ func (trustingReviewer) PodOf(_ context.Context, token string) (string, error) {
 		return uid, nil
 	}
 	return "", ledger.ErrBadToken
+}
+
+func (trustingReviewer) Allow(context.Context, string, run.Ref, ledger.Right) error { return nil }
+
+// CallAdmin calls the admin API. verb may carry a query.
+func (l *Ledger) CallAdmin(ctx context.Context, token, method string, workload run.Ref, verb, body string) (status int, reply string) {
+	l.t.Helper()
+	url := "https://" + l.Admin.Address() + admin.Prefix + workload.String() + "/" + verb
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	Must(l.t, err)
+	request.Header.Set(admin.TokenHeader, token)
+	request.Close = true
+	response, err := (&http.Transport{TLSClientConfig: l.Authority.ControllerTLS()}).RoundTrip(request)
+	Must(l.t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	Must(l.t, err)
+	return response.StatusCode, string(text)
 }

@@ -23,6 +23,15 @@ const (
 	MaxMessage = 64 << 20
 	// Window is the flow-control window of a stream. A fixed one spares a ping for each message.
 	Window = 1 << 20
+	// DownWindow is the same towards the sidecar. It is all that a stalled follower can make it buffer.
+	DownWindow = 64 << 10
+)
+
+// The kinds of Event.
+const (
+	EventData  = "data"
+	EventReset = "reset"
+	EventEnd   = "end"
 )
 
 // Refuse turns a *run.Error into its message, and anything else into nil.
@@ -39,30 +48,4 @@ func (r *Refusal) Err() error {
 		return nil
 	}
 	return &run.Error{Code: run.Code(r.GetCode()), Message: r.GetMessage()}
-}
-
-// Check refuses a call that no state of the ledger could accept.
-func (c *Call) Check() error {
-	if err := run.CheckName("run ID", c.GetRun()); err != nil {
-		return err
-	}
-	switch op := c.GetOp().(type) {
-	case *Call_Create:
-		return run.CheckName("handler name", op.Create.GetHandler())
-	case *Call_Checkpoint, *Call_Finish:
-		if c.GetEpoch() < 1 || c.GetSeq() < 1 {
-			return run.Errorf(run.CodeInvalid, "a write needs an epoch and a seq, each 1 or more")
-		}
-		return nil
-	default:
-		return run.Errorf(run.CodeInvalid, "the ledger is older than this operation; upgrade the operator")
-	}
-}
-
-// CheckSize refuses a body that is too large for the call.
-func (c *Call) CheckSize(size int64) error {
-	if size > run.MaxPayload {
-		return run.Errorf(run.CodeTooLarge, "the body is over the limit of %d bytes", run.MaxPayload)
-	}
-	return nil
 }

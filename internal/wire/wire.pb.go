@@ -525,6 +525,7 @@ type PodState struct {
 	CutoffIn      int64 `protobuf:"varint,5,opt,name=cutoff_in,json=cutoffIn,proto3" json:"cutoff_in,omitempty"`
 	Lease         int64 `protobuf:"varint,6,opt,name=lease,proto3" json:"lease,omitempty"`
 	Heartbeat     int64 `protobuf:"varint,7,opt,name=heartbeat,proto3" json:"heartbeat,omitempty"`
+	MaxRuns       int64 `protobuf:"varint,8,opt,name=max_runs,json=maxRuns,proto3" json:"max_runs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -604,6 +605,13 @@ func (x *PodState) GetLease() int64 {
 func (x *PodState) GetHeartbeat() int64 {
 	if x != nil {
 		return x.Heartbeat
+	}
+	return 0
+}
+
+func (x *PodState) GetMaxRuns() int64 {
+	if x != nil {
+		return x.MaxRuns
 	}
 	return 0
 }
@@ -751,6 +759,13 @@ type Call struct {
 	//	*Call_Create
 	//	*Call_Checkpoint
 	//	*Call_Finish
+	//	*Call_Intent
+	//	*Call_Receipt
+	//	*Call_Park
+	//	*Call_Signal
+	//	*Call_Emit
+	//	*Call_Cancel
+	//	*Call_Retry
 	Op            isCall_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -855,6 +870,69 @@ func (x *Call) GetFinish() *Finish {
 	return nil
 }
 
+func (x *Call) GetIntent() *Intent {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Intent); ok {
+			return x.Intent
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetReceipt() *Receipt {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Receipt); ok {
+			return x.Receipt
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetPark() *Park {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Park); ok {
+			return x.Park
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetSignal() *Signal {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Signal); ok {
+			return x.Signal
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetEmit() *Emit {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Emit); ok {
+			return x.Emit
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCancel() *Cancel {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Cancel); ok {
+			return x.Cancel
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetRetry() *Retry {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Retry); ok {
+			return x.Retry
+		}
+	}
+	return nil
+}
+
 type isCall_Op interface {
 	isCall_Op()
 }
@@ -871,18 +949,62 @@ type Call_Finish struct {
 	Finish *Finish `protobuf:"bytes,8,opt,name=finish,proto3,oneof"`
 }
 
+type Call_Intent struct {
+	Intent *Intent `protobuf:"bytes,9,opt,name=intent,proto3,oneof"`
+}
+
+type Call_Receipt struct {
+	Receipt *Receipt `protobuf:"bytes,10,opt,name=receipt,proto3,oneof"`
+}
+
+type Call_Park struct {
+	Park *Park `protobuf:"bytes,11,opt,name=park,proto3,oneof"`
+}
+
+type Call_Signal struct {
+	Signal *Signal `protobuf:"bytes,12,opt,name=signal,proto3,oneof"`
+}
+
+type Call_Emit struct {
+	Emit *Emit `protobuf:"bytes,13,opt,name=emit,proto3,oneof"`
+}
+
+type Call_Cancel struct {
+	Cancel *Cancel `protobuf:"bytes,14,opt,name=cancel,proto3,oneof"`
+}
+
+type Call_Retry struct {
+	Retry *Retry `protobuf:"bytes,15,opt,name=retry,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Op() {}
 
 func (*Call_Checkpoint) isCall_Op() {}
 
 func (*Call_Finish) isCall_Op() {}
 
+func (*Call_Intent) isCall_Op() {}
+
+func (*Call_Receipt) isCall_Op() {}
+
+func (*Call_Park) isCall_Op() {}
+
+func (*Call_Signal) isCall_Op() {}
+
+func (*Call_Emit) isCall_Op() {}
+
+func (*Call_Cancel) isCall_Op() {}
+
+func (*Call_Retry) isCall_Op() {}
+
 type Create struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Handler string                 `protobuf:"bytes,1,opt,name=handler,proto3" json:"handler,omitempty"`
 	// Here makes it a Start rather than a Submit.
-	Here          bool  `protobuf:"varint,2,opt,name=here,proto3" json:"here,omitempty"`
-	Expected      int64 `protobuf:"varint,3,opt,name=expected,proto3" json:"expected,omitempty"`
+	Here          bool   `protobuf:"varint,2,opt,name=here,proto3" json:"here,omitempty"`
+	Expected      int64  `protobuf:"varint,3,opt,name=expected,proto3" json:"expected,omitempty"`
+	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	Deadline      int64  `protobuf:"varint,5,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -934,6 +1056,20 @@ func (x *Create) GetHere() bool {
 func (x *Create) GetExpected() int64 {
 	if x != nil {
 		return x.Expected
+	}
+	return 0
+}
+
+func (x *Create) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Create) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
 	}
 	return 0
 }
@@ -1026,21 +1162,371 @@ func (x *Finish) GetFailed() bool {
 	return false
 }
 
+type Intent struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Recovery      string                 `protobuf:"bytes,2,opt,name=recovery,proto3" json:"recovery,omitempty"`
+	Duration      int64                  `protobuf:"varint,3,opt,name=duration,proto3" json:"duration,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Intent) Reset() {
+	*x = Intent{}
+	mi := &file_wire_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Intent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Intent) ProtoMessage() {}
+
+func (x *Intent) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Intent.ProtoReflect.Descriptor instead.
+func (*Intent) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Intent) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Intent) GetRecovery() string {
+	if x != nil {
+		return x.Recovery
+	}
+	return ""
+}
+
+func (x *Intent) GetDuration() int64 {
+	if x != nil {
+		return x.Duration
+	}
+	return 0
+}
+
+type Receipt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Outcome       string                 `protobuf:"bytes,2,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Receipt) Reset() {
+	*x = Receipt{}
+	mi := &file_wire_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Receipt) ProtoMessage() {}
+
+func (x *Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Receipt) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Receipt) GetOutcome() string {
+	if x != nil {
+		return x.Outcome
+	}
+	return ""
+}
+
+type Park struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Timeout       int64                  `protobuf:"varint,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Park) Reset() {
+	*x = Park{}
+	mi := &file_wire_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Park) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Park) ProtoMessage() {}
+
+func (x *Park) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Park.ProtoReflect.Descriptor instead.
+func (*Park) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Park) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Park) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+type Signal struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Signal) Reset() {
+	*x = Signal{}
+	mi := &file_wire_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Signal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Signal) ProtoMessage() {}
+
+func (x *Signal) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Signal.ProtoReflect.Descriptor instead.
+func (*Signal) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Signal) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Signal) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// Emit has no seq. Its events are numbered within the epoch, from first.
+type Emit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	First         int64                  `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	Events        [][]byte               `protobuf:"bytes,2,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Emit) Reset() {
+	*x = Emit{}
+	mi := &file_wire_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Emit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Emit) ProtoMessage() {}
+
+func (x *Emit) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Emit.ProtoReflect.Descriptor instead.
+func (*Emit) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Emit) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Emit) GetEvents() [][]byte {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+type Cancel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cancel) Reset() {
+	*x = Cancel{}
+	mi := &file_wire_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cancel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cancel) ProtoMessage() {}
+
+func (x *Cancel) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
+func (*Cancel) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{18}
+}
+
+type Retry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Deadline      int64                  `protobuf:"varint,1,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retry) Reset() {
+	*x = Retry{}
+	mi := &file_wire_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retry) ProtoMessage() {}
+
+func (x *Retry) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retry.ProtoReflect.Descriptor instead.
+func (*Retry) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Retry) GetDeadline() int64 {
+	if x != nil {
+		return x.Deadline
+	}
+	return 0
+}
+
 type Reply struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Refusal *Refusal               `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	Verdict string                 `protobuf:"bytes,3,opt,name=verdict,proto3" json:"verdict,omitempty"`
 	// A run.Info, as JSON.
-	Info          []byte `protobuf:"bytes,4,opt,name=info,proto3" json:"info,omitempty"`
-	Created       bool   `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Info           []byte `protobuf:"bytes,4,opt,name=info,proto3" json:"info,omitempty"`
+	Created        bool   `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
+	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_proto_msgTypes[13]
+	mi := &file_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1538,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[13]
+	mi := &file_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1551,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{13}
+	return file_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1103,6 +1589,13 @@ func (x *Reply) GetCreated() bool {
 	return false
 }
 
+func (x *Reply) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
 type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
@@ -1113,7 +1606,7 @@ type Refusal struct {
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_wire_proto_msgTypes[14]
+	mi := &file_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1618,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[14]
+	mi := &file_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1631,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{14}
+	return file_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Refusal) GetCode() string {
@@ -1169,7 +1662,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_wire_proto_msgTypes[15]
+	mi := &file_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1674,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[15]
+	mi := &file_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1687,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{15}
+	return file_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Piece) GetData() []byte {
@@ -1235,7 +1728,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_proto_msgTypes[16]
+	mi := &file_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1247,7 +1740,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[16]
+	mi := &file_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1260,7 +1753,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{16}
+	return file_wire_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReadRequest) GetRun() string {
@@ -1288,7 +1781,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_wire_proto_msgTypes[17]
+	mi := &file_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1793,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[17]
+	mi := &file_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1806,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{17}
+	return file_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DescribeRequest) GetRun() string {
@@ -1328,6 +1821,171 @@ func (x *DescribeRequest) GetWait() int64 {
 		return x.Wait
 	}
 	return 0
+}
+
+type FollowRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	After         string                 `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FollowRequest) Reset() {
+	*x = FollowRequest{}
+	mi := &file_wire_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FollowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FollowRequest) ProtoMessage() {}
+
+func (x *FollowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
+func (*FollowRequest) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *FollowRequest) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *FollowRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+type Events struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Events        []*Event               `protobuf:"bytes,1,rep,name=events,proto3" json:"events,omitempty"`
+	Refusal       *Refusal               `protobuf:"bytes,2,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Events) Reset() {
+	*x = Events{}
+	mi := &file_wire_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Events) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Events) ProtoMessage() {}
+
+func (x *Events) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Events.ProtoReflect.Descriptor instead.
+func (*Events) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Events) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *Events) GetRefusal() *Refusal {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+type Event struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// data, reset or end.
+	Kind          string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	Cursor        string `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Data          []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Event) Reset() {
+	*x = Event{}
+	mi := &file_wire_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Event) ProtoMessage() {}
+
+func (x *Event) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Event.ProtoReflect.Descriptor instead.
+func (*Event) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Event) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Event) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *Event) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 var File_wire_proto protoreflect.FileDescriptor
@@ -1370,7 +2028,7 @@ const file_wire_proto_rawDesc = "" +
 	"\vUNDELIVERED\x10\x02\"o\n" +
 	"\aWelcome\x12.\n" +
 	"\x03pod\x18\x01 \x01(\v2\x1c.agentdrain.wire.v1.PodStateR\x03pod\x124\n" +
-	"\x05owned\x18\x02 \x03(\v2\x1e.agentdrain.wire.v1.AssignmentR\x05owned\"\xce\x01\n" +
+	"\x05owned\x18\x02 \x03(\v2\x1e.agentdrain.wire.v1.AssignmentR\x05owned\"\xe9\x01\n" +
 	"\bPodState\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\tR\x05phase\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12!\n" +
@@ -1378,7 +2036,8 @@ const file_wire_proto_rawDesc = "" +
 	"\vterminating\x18\x04 \x01(\bR\vterminating\x12\x1b\n" +
 	"\tcutoff_in\x18\x05 \x01(\x03R\bcutoffIn\x12\x14\n" +
 	"\x05lease\x18\x06 \x01(\x03R\x05lease\x12\x1c\n" +
-	"\theartbeat\x18\a \x01(\x03R\theartbeat\"d\n" +
+	"\theartbeat\x18\a \x01(\x03R\theartbeat\x12\x19\n" +
+	"\bmax_runs\x18\b \x01(\x03R\amaxRuns\"d\n" +
 	"\n" +
 	"Assignment\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
@@ -1388,7 +2047,7 @@ const file_wire_proto_rawDesc = "" +
 	"\aRelease\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x10\n" +
-	"\x03why\x18\x03 \x01(\tR\x03why\"\x98\x02\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\"\x86\x05\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\tR\x03run\x12\x14\n" +
@@ -1399,23 +2058,53 @@ const file_wire_proto_rawDesc = "" +
 	"\n" +
 	"checkpoint\x18\a \x01(\v2\x1e.agentdrain.wire.v1.CheckpointH\x00R\n" +
 	"checkpoint\x124\n" +
-	"\x06finish\x18\b \x01(\v2\x1a.agentdrain.wire.v1.FinishH\x00R\x06finishB\x04\n" +
-	"\x02op\"R\n" +
+	"\x06finish\x18\b \x01(\v2\x1a.agentdrain.wire.v1.FinishH\x00R\x06finish\x124\n" +
+	"\x06intent\x18\t \x01(\v2\x1a.agentdrain.wire.v1.IntentH\x00R\x06intent\x127\n" +
+	"\areceipt\x18\n" +
+	" \x01(\v2\x1b.agentdrain.wire.v1.ReceiptH\x00R\areceipt\x12.\n" +
+	"\x04park\x18\v \x01(\v2\x18.agentdrain.wire.v1.ParkH\x00R\x04park\x124\n" +
+	"\x06signal\x18\f \x01(\v2\x1a.agentdrain.wire.v1.SignalH\x00R\x06signal\x12.\n" +
+	"\x04emit\x18\r \x01(\v2\x18.agentdrain.wire.v1.EmitH\x00R\x04emit\x124\n" +
+	"\x06cancel\x18\x0e \x01(\v2\x1a.agentdrain.wire.v1.CancelH\x00R\x06cancel\x121\n" +
+	"\x05retry\x18\x0f \x01(\v2\x19.agentdrain.wire.v1.RetryH\x00R\x05retryB\x04\n" +
+	"\x02op\"\x80\x01\n" +
 	"\x06Create\x12\x18\n" +
 	"\ahandler\x18\x01 \x01(\tR\ahandler\x12\x12\n" +
 	"\x04here\x18\x02 \x01(\bR\x04here\x12\x1a\n" +
-	"\bexpected\x18\x03 \x01(\x03R\bexpected\"\"\n" +
+	"\bexpected\x18\x03 \x01(\x03R\bexpected\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\x12\x1a\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\"\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05leave\x18\x01 \x01(\bR\x05leave\" \n" +
 	"\x06Finish\x12\x16\n" +
-	"\x06failed\x18\x01 \x01(\bR\x06failed\"\x96\x01\n" +
+	"\x06failed\x18\x01 \x01(\bR\x06failed\"R\n" +
+	"\x06Intent\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1a\n" +
+	"\brecovery\x18\x02 \x01(\tR\brecovery\x12\x1a\n" +
+	"\bduration\x18\x03 \x01(\x03R\bduration\"5\n" +
+	"\aReceipt\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\aoutcome\x18\x02 \x01(\tR\aoutcome\"4\n" +
+	"\x04Park\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\x03R\atimeout\",\n" +
+	"\x06Signal\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"4\n" +
+	"\x04Emit\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x16\n" +
+	"\x06events\x18\x02 \x03(\fR\x06events\"\b\n" +
+	"\x06Cancel\"#\n" +
+	"\x05Retry\x12\x1a\n" +
+	"\bdeadline\x18\x01 \x01(\x03R\bdeadline\"\xbf\x01\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x125\n" +
 	"\arefusal\x18\x02 \x01(\v2\x1b.agentdrain.wire.v1.RefusalR\arefusal\x12\x18\n" +
 	"\averdict\x18\x03 \x01(\tR\averdict\x12\x12\n" +
 	"\x04info\x18\x04 \x01(\fR\x04info\x12\x18\n" +
-	"\acreated\x18\x05 \x01(\bR\acreated\"7\n" +
+	"\acreated\x18\x05 \x01(\bR\acreated\x12'\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"7\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\x94\x01\n" +
@@ -1429,12 +2118,23 @@ const file_wire_proto_rawDesc = "" +
 	"\x04part\x18\x02 \x01(\tR\x04part\"7\n" +
 	"\x0fDescribeRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
-	"\x04wait\x18\x02 \x01(\x03R\x04wait2\x9d\x02\n" +
+	"\x04wait\x18\x02 \x01(\x03R\x04wait\"7\n" +
+	"\rFollowRequest\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\"r\n" +
+	"\x06Events\x121\n" +
+	"\x06events\x18\x01 \x03(\v2\x19.agentdrain.wire.v1.EventR\x06events\x125\n" +
+	"\arefusal\x18\x02 \x01(\v2\x1b.agentdrain.wire.v1.RefusalR\arefusal\"G\n" +
+	"\x05Event\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data2\xe8\x02\n" +
 	"\x06Ledger\x12?\n" +
 	"\aSession\x12\x16.agentdrain.wire.v1.Up\x1a\x18.agentdrain.wire.v1.Down(\x010\x01\x12@\n" +
 	"\x06Upload\x12\x19.agentdrain.wire.v1.Piece\x1a\x19.agentdrain.wire.v1.Reply(\x01\x12D\n" +
 	"\x04Read\x12\x1f.agentdrain.wire.v1.ReadRequest\x1a\x19.agentdrain.wire.v1.Piece0\x01\x12J\n" +
-	"\bDescribe\x12#.agentdrain.wire.v1.DescribeRequest\x1a\x19.agentdrain.wire.v1.ReplyB0Z.github.com/agentdrain/agentdrain/internal/wireb\x06proto3"
+	"\bDescribe\x12#.agentdrain.wire.v1.DescribeRequest\x1a\x19.agentdrain.wire.v1.Reply\x12I\n" +
+	"\x06Follow\x12!.agentdrain.wire.v1.FollowRequest\x1a\x1a.agentdrain.wire.v1.Events0\x01B0Z.github.com/agentdrain/agentdrain/internal/wireb\x06proto3"
 
 var (
 	file_wire_proto_rawDescOnce sync.Once
@@ -1449,7 +2149,7 @@ func file_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_wire_proto_goTypes = []any{
 	(Loss_Kind)(0),          // 0: agentdrain.wire.v1.Loss.Kind
 	(*Up)(nil),              // 1: agentdrain.wire.v1.Up
@@ -1465,11 +2165,21 @@ var file_wire_proto_goTypes = []any{
 	(*Create)(nil),          // 11: agentdrain.wire.v1.Create
 	(*Checkpoint)(nil),      // 12: agentdrain.wire.v1.Checkpoint
 	(*Finish)(nil),          // 13: agentdrain.wire.v1.Finish
-	(*Reply)(nil),           // 14: agentdrain.wire.v1.Reply
-	(*Refusal)(nil),         // 15: agentdrain.wire.v1.Refusal
-	(*Piece)(nil),           // 16: agentdrain.wire.v1.Piece
-	(*ReadRequest)(nil),     // 17: agentdrain.wire.v1.ReadRequest
-	(*DescribeRequest)(nil), // 18: agentdrain.wire.v1.DescribeRequest
+	(*Intent)(nil),          // 14: agentdrain.wire.v1.Intent
+	(*Receipt)(nil),         // 15: agentdrain.wire.v1.Receipt
+	(*Park)(nil),            // 16: agentdrain.wire.v1.Park
+	(*Signal)(nil),          // 17: agentdrain.wire.v1.Signal
+	(*Emit)(nil),            // 18: agentdrain.wire.v1.Emit
+	(*Cancel)(nil),          // 19: agentdrain.wire.v1.Cancel
+	(*Retry)(nil),           // 20: agentdrain.wire.v1.Retry
+	(*Reply)(nil),           // 21: agentdrain.wire.v1.Reply
+	(*Refusal)(nil),         // 22: agentdrain.wire.v1.Refusal
+	(*Piece)(nil),           // 23: agentdrain.wire.v1.Piece
+	(*ReadRequest)(nil),     // 24: agentdrain.wire.v1.ReadRequest
+	(*DescribeRequest)(nil), // 25: agentdrain.wire.v1.DescribeRequest
+	(*FollowRequest)(nil),   // 26: agentdrain.wire.v1.FollowRequest
+	(*Events)(nil),          // 27: agentdrain.wire.v1.Events
+	(*Event)(nil),           // 28: agentdrain.wire.v1.Event
 }
 var file_wire_proto_depIdxs = []int32{
 	4,  // 0: agentdrain.wire.v1.Up.report:type_name -> agentdrain.wire.v1.Report
@@ -1479,7 +2189,7 @@ var file_wire_proto_depIdxs = []int32{
 	7,  // 4: agentdrain.wire.v1.Item.pod:type_name -> agentdrain.wire.v1.PodState
 	8,  // 5: agentdrain.wire.v1.Item.assignment:type_name -> agentdrain.wire.v1.Assignment
 	9,  // 6: agentdrain.wire.v1.Item.release:type_name -> agentdrain.wire.v1.Release
-	14, // 7: agentdrain.wire.v1.Item.reply:type_name -> agentdrain.wire.v1.Reply
+	21, // 7: agentdrain.wire.v1.Item.reply:type_name -> agentdrain.wire.v1.Reply
 	5,  // 8: agentdrain.wire.v1.Report.losses:type_name -> agentdrain.wire.v1.Loss
 	0,  // 9: agentdrain.wire.v1.Loss.kind:type_name -> agentdrain.wire.v1.Loss.Kind
 	7,  // 10: agentdrain.wire.v1.Welcome.pod:type_name -> agentdrain.wire.v1.PodState
@@ -1487,22 +2197,33 @@ var file_wire_proto_depIdxs = []int32{
 	11, // 12: agentdrain.wire.v1.Call.create:type_name -> agentdrain.wire.v1.Create
 	12, // 13: agentdrain.wire.v1.Call.checkpoint:type_name -> agentdrain.wire.v1.Checkpoint
 	13, // 14: agentdrain.wire.v1.Call.finish:type_name -> agentdrain.wire.v1.Finish
-	15, // 15: agentdrain.wire.v1.Reply.refusal:type_name -> agentdrain.wire.v1.Refusal
-	10, // 16: agentdrain.wire.v1.Piece.call:type_name -> agentdrain.wire.v1.Call
-	15, // 17: agentdrain.wire.v1.Piece.refusal:type_name -> agentdrain.wire.v1.Refusal
-	1,  // 18: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
-	16, // 19: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
-	17, // 20: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
-	18, // 21: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
-	2,  // 22: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
-	14, // 23: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
-	16, // 24: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
-	14, // 25: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
-	22, // [22:26] is the sub-list for method output_type
-	18, // [18:22] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	14, // 15: agentdrain.wire.v1.Call.intent:type_name -> agentdrain.wire.v1.Intent
+	15, // 16: agentdrain.wire.v1.Call.receipt:type_name -> agentdrain.wire.v1.Receipt
+	16, // 17: agentdrain.wire.v1.Call.park:type_name -> agentdrain.wire.v1.Park
+	17, // 18: agentdrain.wire.v1.Call.signal:type_name -> agentdrain.wire.v1.Signal
+	18, // 19: agentdrain.wire.v1.Call.emit:type_name -> agentdrain.wire.v1.Emit
+	19, // 20: agentdrain.wire.v1.Call.cancel:type_name -> agentdrain.wire.v1.Cancel
+	20, // 21: agentdrain.wire.v1.Call.retry:type_name -> agentdrain.wire.v1.Retry
+	22, // 22: agentdrain.wire.v1.Reply.refusal:type_name -> agentdrain.wire.v1.Refusal
+	10, // 23: agentdrain.wire.v1.Piece.call:type_name -> agentdrain.wire.v1.Call
+	22, // 24: agentdrain.wire.v1.Piece.refusal:type_name -> agentdrain.wire.v1.Refusal
+	28, // 25: agentdrain.wire.v1.Events.events:type_name -> agentdrain.wire.v1.Event
+	22, // 26: agentdrain.wire.v1.Events.refusal:type_name -> agentdrain.wire.v1.Refusal
+	1,  // 27: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
+	23, // 28: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
+	24, // 29: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
+	25, // 30: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
+	26, // 31: agentdrain.wire.v1.Ledger.Follow:input_type -> agentdrain.wire.v1.FollowRequest
+	2,  // 32: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
+	21, // 33: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
+	23, // 34: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
+	21, // 35: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
+	27, // 36: agentdrain.wire.v1.Ledger.Follow:output_type -> agentdrain.wire.v1.Events
+	32, // [32:37] is the sub-list for method output_type
+	27, // [27:32] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_wire_proto_init() }
@@ -1521,6 +2242,13 @@ func file_wire_proto_init() {
 		(*Call_Create)(nil),
 		(*Call_Checkpoint)(nil),
 		(*Call_Finish)(nil),
+		(*Call_Intent)(nil),
+		(*Call_Receipt)(nil),
+		(*Call_Park)(nil),
+		(*Call_Signal)(nil),
+		(*Call_Emit)(nil),
+		(*Call_Cancel)(nil),
+		(*Call_Retry)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1528,7 +2256,7 @@ func file_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_proto_rawDesc), len(file_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

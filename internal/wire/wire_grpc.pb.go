@@ -26,6 +26,7 @@ const (
 	Ledger_Upload_FullMethodName   = "/agentdrain.wire.v1.Ledger/Upload"
 	Ledger_Read_FullMethodName     = "/agentdrain.wire.v1.Ledger/Read"
 	Ledger_Describe_FullMethodName = "/agentdrain.wire.v1.Ledger/Describe"
+	Ledger_Follow_FullMethodName   = "/agentdrain.wire.v1.Ledger/Follow"
 )
 
 // LedgerClient is the client API for Ledger service.
@@ -41,6 +42,8 @@ type LedgerClient interface {
 	// Read streams one of a run's payloads.
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Piece], error)
 	Describe(ctx context.Context, in *DescribeRequest, opts ...grpc.CallOption) (*Reply, error)
+	// Follow streams a run's events. Its first message comes at once, and may hold none.
+	Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Events], error)
 }
 
 type ledgerClient struct {
@@ -106,6 +109,25 @@ func (c *ledgerClient) Describe(ctx context.Context, in *DescribeRequest, opts .
 	return out, nil
 }
 
+func (c *ledgerClient) Follow(ctx context.Context, in *FollowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Events], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Ledger_ServiceDesc.Streams[3], Ledger_Follow_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[FollowRequest, Events]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Ledger_FollowClient = grpc.ServerStreamingClient[Events]
+
 // LedgerServer is the server API for Ledger service.
 // All implementations must embed UnimplementedLedgerServer
 // for forward compatibility.
@@ -119,6 +141,8 @@ type LedgerServer interface {
 	// Read streams one of a run's payloads.
 	Read(*ReadRequest, grpc.ServerStreamingServer[Piece]) error
 	Describe(context.Context, *DescribeRequest) (*Reply, error)
+	// Follow streams a run's events. Its first message comes at once, and may hold none.
+	Follow(*FollowRequest, grpc.ServerStreamingServer[Events]) error
 	mustEmbedUnimplementedLedgerServer()
 }
 
@@ -140,6 +164,9 @@ func (UnimplementedLedgerServer) Read(*ReadRequest, grpc.ServerStreamingServer[P
 }
 func (UnimplementedLedgerServer) Describe(context.Context, *DescribeRequest) (*Reply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Describe not implemented")
+}
+func (UnimplementedLedgerServer) Follow(*FollowRequest, grpc.ServerStreamingServer[Events]) error {
+	return status.Error(codes.Unimplemented, "method Follow not implemented")
 }
 func (UnimplementedLedgerServer) mustEmbedUnimplementedLedgerServer() {}
 func (UnimplementedLedgerServer) testEmbeddedByValue()                {}
@@ -205,6 +232,17 @@ func _Ledger_Describe_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Ledger_Follow_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(FollowRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(LedgerServer).Follow(m, &grpc.GenericServerStream[FollowRequest, Events]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Ledger_FollowServer = grpc.ServerStreamingServer[Events]
+
 // Ledger_ServiceDesc is the grpc.ServiceDesc for Ledger service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -232,6 +270,11 @@ var Ledger_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Read",
 			Handler:       _Ledger_Read_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Follow",
+			Handler:       _Ledger_Follow_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -32,7 +32,7 @@ type Agent struct {
 	handlers map[string]Handler
 	log      *slog.Logger
 
-	attached, draining signal
+	attached, draining latch
 	// detach ends the attach stream, and with it every run.
 	detach  context.CancelCauseFunc
 	life    context.Context //nolint:containedctx // The parent of each run's context.
@@ -41,6 +41,7 @@ type Agent struct {
 	mu   sync.Mutex
 	runs map[claim]*Run
 
+	outbox   outbox
 	shutdown shutdown
 }
 
@@ -65,7 +66,7 @@ func New(options ...Option) *Agent {
 	a := &Agent{
 		client:  newClient(cmp.Or(os.Getenv("AGENTDRAIN_ADDRESS"), "127.0.0.1:7421")),
 		process: rand.Text(), handlers: map[string]Handler{}, log: slog.Default(),
-		attached: newSignal(), draining: newSignal(), runs: map[claim]*Run{},
+		attached: newLatch(), draining: newLatch(), runs: map[claim]*Run{},
 	}
 	a.life, a.detach = context.WithCancelCause(context.Background())
 	for _, option := range options {
@@ -113,10 +114,12 @@ func (a *Agent) stayAttached() error {
 
 type event struct {
 	claim
-	Type        string `json:"type"`
-	Handler     string `json:"handler"`
-	Checkpoints int64  `json:"checkpoints"`
-	Reason      string `json:"reason"`
+	Type        string  `json:"type"`
+	Handler     string  `json:"handler"`
+	Checkpoints int64   `json:"checkpoints"`
+	Reason      string  `json:"reason"`
+	Key         string  `json:"key"`
+	Signal      *Signal `json:"signal"`
 }
 
 func (a *Agent) attach() error {
@@ -128,7 +131,7 @@ func (a *Agent) attach() error {
 	if err != nil {
 		return err
 	}
-	stream, err := a.client.open(a.life, http.MethodPost, "/v1/processes/"+a.process+"/attach", body)
+	stream, err := a.client.open(a.life, http.MethodPost, "/v1/processes/"+a.process+"/attach", body, nil)
 	if err != nil {
 		return err
 	}
@@ -160,18 +163,20 @@ func (a *Agent) receive(e event) {
 			delete(a.runs, e.claim)
 		})
 	case "cancel":
-		if run := a.runs[e.claim]; run != nil {
+		if run := a.runs[e.claim]; run != nil && e.Reason == "cancelled" {
+			run.stop(ErrCancelled)
+		} else if run != nil {
 			run.stop(ErrFenced)
 		}
 	}
 }
 
-type signal struct {
+type latch struct {
 	done chan struct{}
 	fire func()
 }
 
-func newSignal() signal {
+func newLatch() latch {
 	done := make(chan struct{})
-	return signal{done, sync.OnceFunc(func() { close(done) })}
+	return latch{done, sync.OnceFunc(func() { close(done) })}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -47,7 +48,7 @@ func runPath(id, verb string, query url.Values) string {
 }
 
 // open makes one request, and returns a response that succeeded.
-func (c client) open(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+func (c client) open(ctx context.Context, method, path string, body []byte, header http.Header) (*http.Response, error) {
 	if path == "/v1/runs/" || strings.HasPrefix(path, "/v1/runs//") {
 		return nil, &Error{Code: "invalid", Message: "the run ID is empty", Status: http.StatusBadRequest}
 	}
@@ -55,6 +56,7 @@ func (c client) open(ctx context.Context, method, path string, body []byte) (*ht
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(request.Header, header)
 	request.Header.Set("Agentdrain-Protocol", "1")
 	if len(body) > askFirst {
 		request.Header.Set("Expect", "100-continue")
@@ -76,17 +78,22 @@ func unreachable(err error) error {
 	return &Error{Code: ErrUnavailable.Code, Message: "the sidecar is unreachable: " + err.Error(), Status: http.StatusServiceUnavailable}
 }
 
-func (c client) once(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-	response, err := c.open(ctx, method, path, body)
+type reply struct {
+	body   []byte
+	header http.Header
+}
+
+func (c client) once(ctx context.Context, method, path string, body []byte) (reply, error) {
+	response, err := c.open(ctx, method, path, body, nil)
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	defer response.Body.Close()
-	reply := bytes.NewBuffer(make([]byte, 0, max(0, response.ContentLength)+bytes.MinRead))
-	if _, err := reply.ReadFrom(response.Body); err != nil {
-		return nil, unreachable(err)
+	buffer := bytes.NewBuffer(make([]byte, 0, max(0, response.ContentLength)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(response.Body); err != nil {
+		return reply{}, unreachable(err)
 	}
-	return reply.Bytes(), nil
+	return reply{buffer.Bytes(), response.Header}, nil
 }
 
 // retry repeats try while it finds the sidecar or the ledger unavailable.
@@ -104,22 +111,25 @@ func (client) retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// persist makes a request until it is answered or ctx ends.
-func (c client) persist(ctx context.Context, method, path string, body []byte) (reply []byte, err error) {
-	err = c.retry(ctx, func() (err error) {
-		reply, err = c.once(ctx, method, path, body)
+// exchange makes a request until it is answered. It begins no try after patient has ended.
+func (c client) exchange(ctx, patient context.Context, method, path string, body []byte) (answer reply, err error) {
+	err = c.retry(patient, func() (err error) {
+		answer, err = c.once(ctx, method, path, body)
 		return err
 	})
-	return reply, err
+	return answer, err
 }
 
-// ask is persist for a caller who has a caller of its own: it begins no try after patience.
-func (c client) ask(ctx context.Context, method, path string, body []byte) (reply []byte, err error) {
+// persist makes a request until it is answered or ctx ends.
+func (c client) persist(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+	answer, err := c.exchange(ctx, ctx, method, path, body)
+	return answer.body, err
+}
+
+// ask is persist for a caller who has a caller of its own, and so gives up after patience.
+func (c client) ask(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err = c.retry(patient, func() (err error) {
-		reply, err = c.once(ctx, method, path, body)
-		return err
-	})
-	return reply, err
+	answer, err := c.exchange(ctx, patient, method, path, body)
+	return answer.body, err
 }

@@ -12,6 +12,10 @@ var ErrStopped = errors.New("agentdrain: the run is no longer here")
 var (
 	// ErrHandedOff says that the checkpoint is stored, and that another pod goes on from it.
 	ErrHandedOff = fmt.Errorf("%w: it was handed off", ErrStopped)
+	// ErrParked says that the checkpoint is stored, and that the run waits for its signal.
+	ErrParked = fmt.Errorf("%w: it is parked", ErrStopped)
+	// ErrCancelled says that the run was cancelled, or passed its deadline.
+	ErrCancelled = fmt.Errorf("%w: it was cancelled", ErrStopped)
 	// ErrFenced says that the run was taken away between checkpoints.
 	ErrFenced = fmt.Errorf("%w: it was fenced", ErrStopped)
 )
@@ -24,7 +28,9 @@ var (
 	ErrUnavailable = &Error{Code: "unavailable"}
 	ErrNotFound    = &Error{Code: "not_found"}
 	ErrTooLarge    = &Error{Code: "too_large"}
-	errFenced      = &Error{Code: "fenced"}
+	// ErrConflict says that the run's state does not allow the call.
+	ErrConflict = &Error{Code: "conflict"}
+	errFenced   = &Error{Code: "fenced"}
 )
 
 // Error is a refusal by the sidecar or the ledger.

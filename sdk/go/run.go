@@ -19,6 +19,10 @@ type Run struct {
 	Input []byte
 	// State is the last checkpoint when the handler was called, or nil if there was none.
 	State []byte
+	// Key names the run's thread, if it has one.
+	Key string
+	// Signal is what woke the run, if State is that of a Park. Otherwise it is nil.
+	Signal *Signal
 
 	agent   *Agent
 	resumed bool
@@ -28,10 +32,12 @@ type Run struct {
 	// writing keeps writes in the order of their seq.
 	writing sync.Mutex
 	seq     int64
+	// emitted belongs to the outbox's lock.
+	emitted emitted
 }
 
 func newRun(a *Agent, e event) *Run {
-	r := &Run{ID: e.Run, Epoch: e.Epoch, agent: a, resumed: e.Checkpoints > 0}
+	r := &Run{ID: e.Run, Epoch: e.Epoch, Key: e.Key, Signal: e.Signal, agent: a, resumed: e.Checkpoints > 0}
 	r.ctx, r.stop = context.WithCancelCause(a.life)
 	return r
 }
@@ -39,19 +45,28 @@ func newRun(a *Agent, e event) *Run {
 // Checkpoint stores the state that a successor would need, and returns once that is on disk.
 // With the ledger down, it waits. An ErrStopped means that the handler must return.
 func (r *Run) Checkpoint(ctx context.Context, state []byte) error {
-	verdict, err := r.write(ctx, "checkpoint", url.Values{}, state)
-	if string(verdict) == "stop" {
-		r.stop(ErrHandedOff)
-		return ErrHandedOff
+	if err := r.flush(ctx); err != nil {
+		return err
 	}
+	_, err := r.write(ctx, "checkpoint", url.Values{}, state, ErrHandedOff)
 	return err
 }
 
-func (r *Run) write(ctx context.Context, verb string, query url.Values, body []byte) ([]byte, error) {
+// Previous returns the result of the last run with this one's Key to succeed, or nil if there is none.
+func (r *Run) Previous(ctx context.Context) ([]byte, error) {
+	result, err := r.agent.client.persist(ctx, http.MethodGet, runPath(r.ID, "previous", nil), nil)
+	if errors.Is(err, ErrNotFound) {
+		return nil, nil
+	}
+	return result, err
+}
+
+// write makes an owner's write. If the verdict is "stop", the run is over here, for the cause given.
+func (r *Run) write(ctx context.Context, verb string, query url.Values, body []byte, stopped error) (reply, error) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	if r.ctx.Err() != nil {
-		return nil, context.Cause(r.ctx)
+		return reply{}, context.Cause(r.ctx)
 	}
 	if ctx != r.ctx {
 		var cancel context.CancelFunc
@@ -62,31 +77,36 @@ func (r *Run) write(ctx context.Context, verb string, query url.Values, body []b
 	r.seq++
 	query.Set("epoch", strconv.FormatInt(r.Epoch, 10))
 	query.Set("seq", strconv.FormatInt(r.seq, 10))
-	reply, err := r.agent.client.persist(ctx, http.MethodPost, runPath(r.ID, verb, query), body)
-	if errors.Is(err, errFenced) {
+	answer, err := r.agent.client.exchange(ctx, ctx, http.MethodPost, runPath(r.ID, verb, query), body)
+	switch {
+	case errors.Is(err, errFenced):
 		r.stop(ErrFenced)
+	case string(answer.body) == "stop":
+		r.stop(stopped)
+	case err == nil || r.ctx.Err() == nil:
+		return answer, err
 	}
-	if err != nil && r.ctx.Err() != nil {
-		return nil, context.Cause(r.ctx)
-	}
-	return reply, err
+	return reply{}, context.Cause(r.ctx)
 }
 
-func (r *Run) read(part string) ([]byte, error) {
-	return r.agent.client.persist(r.ctx, http.MethodGet, runPath(r.ID, part, nil), nil)
+func (r *Run) read(part string, query url.Values) ([]byte, error) {
+	return r.agent.client.persist(r.ctx, http.MethodGet, runPath(r.ID, part, query), nil)
 }
 
 // execute calls the handler and stores its outcome, unless the run has left meanwhile.
 func (r *Run) execute(handler Handler) {
 	defer r.stop(ErrStopped)
 	result, err := r.call(handler)
+	if unsent := r.flush(r.ctx); err == nil {
+		err = unsent
+	}
 	if err == nil {
-		_, err = r.write(r.ctx, "succeed", url.Values{}, result)
+		_, err = r.write(r.ctx, "succeed", url.Values{}, result, ErrStopped)
 	}
 	if err != nil && r.ctx.Err() == nil {
 		const longestMessage = 64 << 10
 		message := []byte(err.Error())
-		_, err = r.write(r.ctx, "fail", url.Values{}, message[:min(len(message), longestMessage)])
+		_, err = r.write(r.ctx, "fail", url.Values{}, message[:min(len(message), longestMessage)], ErrStopped)
 	}
 	if err != nil && r.ctx.Err() == nil {
 		r.agent.log.Error("agentdrain: a run's outcome was refused", "run", r.ID, "error", err)
@@ -101,8 +121,11 @@ func (r *Run) call(handler Handler) (result []byte, err error) {
 			r.agent.log.Error("agentdrain: a handler panicked", "run", r.ID, "stack", string(debug.Stack()))
 		}
 	}()
-	if r.Input, err = r.read("input"); err == nil && r.resumed {
-		r.State, err = r.read("state")
+	if r.Input, err = r.read("input", nil); err == nil && r.resumed {
+		r.State, err = r.read("state", nil)
+	}
+	if signal := r.Signal; err == nil && signal != nil && !signal.TimedOut {
+		signal.Payload, err = r.read("signal", url.Values{"name": {signal.Name}, "id": {signal.ID}})
 	}
 	if err != nil {
 		return nil, err

@@ -39,6 +39,16 @@ type Info struct {
 	Created     time.Time `json:"created"`
 	// Since is when the run entered its state.
 	Since time.Time `json:"since"`
+	// Repeated counts the steps that were begun again.
+	Repeated int `json:"repeated"`
+	// Pod is its owner, or its last.
+	Pod      string    `json:"pod,omitempty"`
+	Key      string    `json:"key,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Awaits names the signal that it has parked for.
+	Awaits string `json:"awaits,omitempty"`
+	// UnknownEffects are the keys of effects that may or may not have happened.
+	UnknownEffects []string `json:"unknownEffects,omitempty"`
 }
 
 // RunOption describes a new run.
@@ -50,22 +60,51 @@ func Expected(d time.Duration) RunOption {
 	return func(query url.Values) { query.Set("expected", d.String()) }
 }
 
+// Key puts the run in a thread. Runs with one key run one at a time, in the order of their creation.
+func Key(key string) RunOption { return func(query url.Values) { query.Set("key", key) } }
+
+// Deadline fails the run if it has not ended so long from now. It also applies to Retry.
+func Deadline(d time.Duration) RunOption {
+	return func(query url.Values) { query.Set("deadline", max(d, time.Nanosecond).String()) }
+}
+
 // Start runs a handler on this pod, or returns ErrRefused. The run is durable when it returns.
 // If the ID is taken, it describes that run and starts nothing.
 func (a *Agent) Start(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
-	return a.create(ctx, "start", id, url.Values{"handler": {handler}, "process": {a.process}}, input, options)
+	return a.post(ctx, "start", id, url.Values{"handler": {handler}, "process": {a.process}}, input, options)
 }
 
 // Submit is Start for any pod. The run waits until one has room.
 func (a *Agent) Submit(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
-	return a.create(ctx, "submit", id, url.Values{"handler": {handler}}, input, options)
+	return a.post(ctx, "submit", id, url.Values{"handler": {handler}}, input, options)
 }
 
-func (a *Agent) create(ctx context.Context, verb, id string, query url.Values, input []byte, options []RunOption) (Info, error) {
+func (a *Agent) post(ctx context.Context, verb, id string, query url.Values, input []byte, options []RunOption) (Info, error) {
 	for _, option := range options {
 		option(query)
 	}
 	return decode[Info](a.client.ask(ctx, http.MethodPost, runPath(id, verb, query), input))
+}
+
+// Cancel ends a run, wherever it is. One that has ended keeps its outcome.
+func (a *Agent) Cancel(ctx context.Context, id string) (Info, error) {
+	return a.post(ctx, "cancel", id, nil, nil, nil)
+}
+
+// Retry lets a Failed or Held run go on from its last checkpoint.
+func (a *Agent) Retry(ctx context.Context, id string, options ...RunOption) (Info, error) {
+	return a.post(ctx, "retry", id, url.Values{}, nil, options)
+}
+
+// AwaitSlots waits until this pod has room, and returns for how many runs. A queue's poller
+// calls it before each receive, and stops at ErrRefused: the pod is draining.
+func (a *Agent) AwaitSlots(ctx context.Context) (int, error) {
+	for {
+		slots, err := decode[struct{ Free int }](a.client.persist(ctx, http.MethodGet, "/v1/slots?wait=1m", nil))
+		if err != nil || slots.Free > 0 {
+			return slots.Free, err
+		}
+	}
 }
 
 // Describe returns a run as it is now, wherever it runs.

@@ -61,12 +61,12 @@ func (a *Agent) awaitDrain(ctx context.Context) time.Duration {
 	default:
 		return defaultCleanup
 	}
-	reply, err := decode[struct{ CleanupMillis int64 }](a.client.ask(ctx, http.MethodPost, "/v1/processes/"+a.process+"/drain", nil))
+	budget, err := decode[struct{ CleanupMillis int64 }](a.client.ask(ctx, http.MethodPost, "/v1/processes/"+a.process+"/drain", nil))
 	if err != nil {
 		a.log.Warn("agentdrain: shutting down without a drain", "error", err)
 		return defaultCleanup
 	}
-	return time.Duration(reply.CleanupMillis) * time.Millisecond
+	return time.Duration(budget.CleanupMillis) * time.Millisecond
 }
 
 func (a *Agent) awaitHandlers(context.Context) error {

@@ -14,7 +14,6 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -49,7 +48,8 @@ func newWorld() *world {
 	GinkgoHelper()
 	namespace := newNamespace()
 	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: rollouttest.Workload().Name}}
-	reviewer := ledger.TokenReviewer{Reviews: authentication.NewForConfigOrDie(asLedger).TokenReviews()}
+	reviewer, err := ledger.NewReviewer(asLedger)
+	Expect(err).NotTo(HaveOccurred())
 	w.ledger = testbed.StartLedger(GinkgoT(), testbed.LedgerOptions{Reviewer: reviewer})
 	w.operator = podspec.Operator{SidecarImage: "agentdrain:1", Ledger: w.ledger.Pods.Address(), CA: string(w.ledger.CertPEM)}
 	w.checkEveryStatus()

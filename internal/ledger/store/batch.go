@@ -78,8 +78,9 @@ func (b *Batch) saveRun(key Key, r run.Change) {
 	record := b.record(r.Run)
 	switch {
 	case r.Was == nil:
-		b.add(`INSERT INTO runs (workload, id, epoch, record, state, ended, created) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			key.with(r.Epoch, record, string(r.State), ended, r.Created.UnixMicro()))
+		b.add(`INSERT INTO runs (workload, id, epoch, record, state, ended, created, thread)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, NULLIF($8, ''))`,
+			key.with(r.Epoch, record, string(r.State), ended, r.Created.UnixMicro(), r.Key))
 	case r.Was.State == r.State && ended == nil:
 		// A checkpoint leaves the indexed columns, and so the indexes, alone.
 		b.add(updateRun+whereRun, key.with(r.Was.Epoch, r.Epoch, record))

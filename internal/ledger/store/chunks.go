@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"iter"
+
+	"github.com/agentdrain/agentdrain/internal/run"
 )
 
 // ChunkID is the start of a chunk's SHA-256.
@@ -68,7 +70,7 @@ func (b *Batch) PutDelta(key Key, d *Delta) {
 	for _, chunk := range d.Missing {
 		b.PutChunk(key, chunk)
 	}
-	b.Put(key, PartState, d.manifest)
+	b.Put(key, run.PartState, d.manifest)
 	for id, unused := range d.unused {
 		if unused {
 			b.add(`DELETE FROM chunks WHERE workload = $1 AND run = $2 AND id = $3`, key.with(id[:]))

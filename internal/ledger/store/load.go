@@ -22,7 +22,8 @@ func (s Store) Load(ctx context.Context) (map[WorkloadID]*run.Image, error) {
 				image.Pods = append(image.Pods, p)
 			}
 		}),
-		records(ctx, s, `SELECT workload, record FROM runs WHERE ended IS NULL`, func(id WorkloadID, r *run.Run) {
+		records(ctx, s, `SELECT r.workload, r.record FROM workloads w CROSS JOIN runs r
+			WHERE r.workload = w.id AND r.state IN ('Pending', 'Running', 'Parked', 'Held')`, func(id WorkloadID, r *run.Run) {
 			if image := images[id]; image != nil {
 				image.Live = append(image.Live, r)
 			}

@@ -10,13 +10,6 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// The parts that a run may have. Their names are also those of the loopback protocol.
-const (
-	PartInput  = "input"
-	PartState  = "state"
-	PartResult = "result"
-)
-
 // The first byte of a stored payload or chunk says how to read the rest.
 const (
 	encodingRaw byte = iota
@@ -67,6 +60,13 @@ func (b *Batch) Remove(key Key, part string) {
 
 // ErrNoPayload says that the run has no such part, or that there is no such run.
 var ErrNoPayload = errors.New("no such payload")
+
+// Has reports whether a run has a part.
+func (s Store) Has(ctx context.Context, key Key, part string) (found bool, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM payloads WHERE workload = $1 AND run = $2 AND part = $3)`,
+		key.with(part)...).Scan(&found)
+	return found, err
+}
 
 // Read returns one part of a run.
 func (s Store) Read(ctx context.Context, key Key, part string) ([]byte, error) {

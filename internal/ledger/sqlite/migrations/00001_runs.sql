@@ -24,11 +24,13 @@ CREATE TABLE runs (
   state    TEXT NOT NULL,
   created  INTEGER NOT NULL,
   ended    INTEGER,
+  thread   TEXT,
   record   TEXT NOT NULL,
   UNIQUE (workload, id)
 ) STRICT;
 CREATE INDEX runs_by_state ON runs (workload, state, created);
-CREATE INDEX runs_by_end ON runs (ended, workload);
+CREATE INDEX runs_by_end ON runs (workload, ended) WHERE ended IS NOT NULL;
+CREATE INDEX runs_by_thread ON runs (workload, thread, ended) WHERE thread IS NOT NULL;
 
 CREATE TABLE payloads (
   workload INTEGER NOT NULL,
@@ -45,3 +47,12 @@ CREATE TABLE chunks (
   data     BLOB NOT NULL,
   UNIQUE (workload, run, id)
 ) STRICT;
+
+-- A row holds one or more events, and last is the number of its last.
+CREATE TABLE events (
+  workload INTEGER NOT NULL,
+  run      TEXT NOT NULL,
+  last     INTEGER NOT NULL,
+  data     BLOB NOT NULL,
+  PRIMARY KEY (workload, run, last)
+) STRICT, WITHOUT ROWID;

@@ -82,13 +82,13 @@ func (s *subject) write(fill func(*store.Batch)) error {
 
 func (s *subject) save(r run.Run, was *run.Stored, state string) error {
 	return s.write(func(b *store.Batch) {
-		b.Put(store.Key{Workload: key.Workload, Run: r.ID}, store.PartState, store.Pack([]byte(state)))
+		b.Put(store.Key{Workload: key.Workload, Run: r.ID}, run.PartState, store.Pack([]byte(state)))
 		b.Save(key.Workload, &meta, run.Changes{Meta: true, Runs: []run.Change{{Run: &r, Was: was}}})
 	})
 }
 
 func (s *subject) state() []byte {
-	state, err := s.Read(s.t.Context(), key, store.PartState)
+	state, err := s.Read(s.t.Context(), key, run.PartState)
 	s.Expect(err).NotTo(HaveOccurred())
 	return state
 }
@@ -115,7 +115,7 @@ func loadsWhatWasCommitted(s *subject) {
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: "ended"})).To(Equal(&ended))
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload + 1, Run: "ended"})).To(BeNil())
 	s.Expect(s.state()).To(BeEquivalentTo("\x00\xff"))
-	s.Expect(s.Read(s.t.Context(), key, store.PartResult)).Error().To(MatchError(store.ErrNoPayload))
+	s.Expect(s.Read(s.t.Context(), key, run.PartResult)).Error().To(MatchError(store.ErrNoPayload))
 }
 
 func refusesAStaleEpoch(s *subject) {

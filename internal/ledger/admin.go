@@ -1,0 +1,252 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+// order is a request of the admin API that has been allowed.
+type order struct {
+	*engine
+	*protocol.Query
+	ctx      context.Context //nolint:containedctx // An order lasts for one request.
+	verb     string
+	workload store.WorkloadID
+	request  *http.Request
+	response http.ResponseWriter
+}
+
+type adminRoute struct {
+	need  Right
+	serve func(*order) error
+}
+
+// A run's ID travels in the query, because the API server's proxy rewrites paths.
+var adminRoutes = map[string]adminRoute{
+	"GET list":     {Right{"list", "runs"}, (*order).list},
+	"GET show":     {Right{"get", "runs"}, (*order).show},
+	"GET drains":   {Right{"list", "runs"}, (*order).drains},
+	"GET read":     {Right{"get", "payloads"}, (*order).read},
+	"POST submit":  {Right{"create", "runs"}, (*order).call},
+	"POST signal":  {Right{"update", "runs"}, (*order).call},
+	"POST cancel":  {Right{"update", "runs"}, (*order).call},
+	"POST retry":   {Right{"update", "runs"}, (*order).retry},
+	"POST resolve": {Right{"update", "runs"}, (*order).resolve},
+	"POST stop":    {Right{"update", "runs"}, (*order).stop},
+	"POST purge":   {Right{"delete", "runs"}, (*order).purgeRuns},
+}
+
+func (l *Ledger) adminAPI() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle(admin.Prefix+"{namespace}/{name}/{verb}", protocol.Handler(l.serveAdmin))
+	return mux
+}
+
+func (l *Ledger) serveAdmin(w http.ResponseWriter, r *http.Request) (err error) {
+	ref := run.Ref{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
+	o := &order{Query: protocol.ParseQuery(r.URL.RawQuery), ctx: r.Context(), verb: r.PathValue("verb"), request: r, response: w}
+	route, found := adminRoutes[r.Method+" "+o.verb]
+	if !found {
+		return run.Errorf(run.CodeNotFound, "the admin API has no %s %q", r.Method, o.verb)
+	}
+	if err := l.Reviewer.Allow(o.ctx, r.Header.Get(admin.TokenHeader), ref, route.need); err != nil {
+		return err
+	}
+	if err := cmp.Or(o.Err, wire.CheckSize(r.ContentLength)); err != nil {
+		return err
+	}
+	if o.engine, err = l.active(); err != nil {
+		return err
+	}
+	o.workload, err = ask(o.ctx, o.engine, func(tx *txn) (store.WorkloadID, error) {
+		if w := tx.byRef[ref]; w != nil {
+			return w.id, nil
+		}
+		return 0, run.Errorf(run.CodeNotFound, "the ledger has no workload %q", ref)
+	})
+	if err != nil {
+		return err
+	}
+	return route.serve(o)
+}
+
+func (o *order) key() (store.Key, error) {
+	return store.Key{Workload: o.workload, Run: o.Get("run")}, run.CheckName("run ID", o.Get("run"))
+}
+
+func (o *order) body() ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(o.request.Body, run.MaxPayload+1))
+	return body, cmp.Or(err, wire.CheckSize(int64(len(body))))
+}
+
+func (o *order) answer(value any, err error) error {
+	if err == nil {
+		protocol.WriteJSON(o.response, http.StatusOK, value)
+	}
+	return err
+}
+
+// change runs on the engine, and answers after the commit.
+func (o *order) change(apply func(*txn, *workload) (any, error)) error {
+	return o.answer(ask(o.ctx, o.engine, func(tx *txn) (any, error) {
+		if w := tx.workloads[o.workload]; w != nil {
+			return apply(tx, tx.use(w))
+		}
+		return nil, run.Errorf(run.CodeNotFound, "the workload is gone")
+	}))
+}
+
+func (o *order) limit() int {
+	return int(min(cmp.Or(o.Int("limit"), admin.DefaultLimit), admin.MaxLimit))
+}
+
+func (o *order) list() error {
+	filter := store.Filter{Key: o.Get("key"), Before: cmp.Or(o.Int("continue"), math.MaxInt64), Limit: o.limit() + 1}
+	for _, state := range o.Values["state"] {
+		filter.States = append(filter.States, run.State(state))
+		o.Err = cmp.Or(o.Err, wire.OneOf("state", run.State(state), run.States...))
+	}
+	if len(filter.States) == 0 {
+		filter.States = run.States
+	}
+	if filter.Key != "" {
+		o.Err = cmp.Or(o.Err, run.CheckName("key", filter.Key))
+	}
+	if o.Err != nil {
+		return o.Err
+	}
+	runs, err := o.term.Runs(o.ctx, o.workload, filter)
+	page := admin.Page{Runs: []run.Info{}}
+	if len(runs) == filter.Limit {
+		runs = runs[:len(runs)-1]
+		page.Continue = strconv.FormatInt(runs[len(runs)-1].Created.UnixMicro(), 10)
+	}
+	for _, r := range runs {
+		page.Runs = append(page.Runs, r.Info())
+	}
+	return o.answer(page, err)
+}
+
+func (o *order) show() error {
+	key, err := o.key()
+	wait := o.Duration("wait")
+	if err := cmp.Or(err, o.Err); err != nil {
+		return err
+	}
+	r, err := o.describe(o.ctx, key, wait)
+	if err != nil {
+		return err
+	}
+	return o.answer(r.Info(), nil)
+}
+
+func (o *order) drains() error {
+	limit := o.limit()
+	if o.Err != nil {
+		return o.Err
+	}
+	drains, err := o.term.Drains(o.ctx, o.workload, limit)
+	return o.answer(append([]*run.DrainRecord{}, drains...), err)
+}
+
+func (o *order) read() error {
+	key, keyErr := o.key()
+	part, err := protocol.ParsePart(o.Get("part"), o.Query)
+	if err := cmp.Or(keyErr, err); err != nil {
+		return err
+	}
+	body, err := o.readPart(o.ctx, key, part)
+	if err == nil {
+		o.response.Header().Set("Content-Type", "application/octet-stream")
+		_, _ = o.response.Write(body)
+	}
+	return err
+}
+
+// call is for the verbs that pods have too.
+func (o *order) call() error {
+	message, err := protocol.ParseCall(o.Get("run"), o.verb, o.Query)
+	if err != nil {
+		return err
+	}
+	if message.Body, err = o.body(); err != nil {
+		return err
+	}
+	reply, err := o.perform(o.ctx, caller{workload: o.workload}, message)
+	if err != nil {
+		return err
+	}
+	return protocol.WriteReply(o.response, reply)
+}
+
+func (o *order) retry() error {
+	if !o.Has("all") {
+		return o.call()
+	}
+	return o.change(func(tx *txn, w *workload) (any, error) {
+		return admin.Count{Runs: w.RetryHeld(run.Cause(o.Get("cause")), tx.now)}, nil
+	})
+}
+
+func (o *order) resolve() error {
+	key, keyErr := o.key()
+	finding := run.Finding(o.Get("outcome"))
+	body, err := o.body()
+	if err := cmp.Or(keyErr, err, wire.OneOf("outcome", finding, run.Done, run.NotDone, run.GiveUp)); err != nil {
+		return err
+	}
+	receipt := store.Pack(body)
+	return o.change(func(tx *txn, w *workload) (any, error) {
+		r := tx.recall(w, key.Run)
+		if r == nil {
+			return nil, run.NotFound(key.Run)
+		}
+		effect, err := w.Resolve(r, o.Get("key"), finding, int64(len(body)), tx.now)
+		if err == nil && finding == run.Done {
+			tx.putOnce(key, run.PartReceipt(effect), receipt)
+		}
+		return r.Info(), err
+	})
+}
+
+func (o *order) stop() error {
+	if o.Has("all") == (o.Get("pod") != "") {
+		return run.Errorf(run.CodeInvalid, "give either pod=NAME or all")
+	}
+	return o.change(func(tx *txn, w *workload) (any, error) {
+		stopped, err := w.Halt(o.Get("pod"), tx.now)
+		tx.log.Warn("An emergency stop", "workload", w.String(), "runs", stopped)
+		return admin.Count{Runs: stopped}, err
+	})
+}
+
+func (o *order) purgeRuns() error {
+	if o.Has("all") {
+		purged, _, err := o.purgeEnded(o.ctx, o.workload, time.Now())
+		return o.answer(admin.Count{Runs: purged}, err)
+	}
+	key, err := o.key()
+	if err != nil {
+		return err
+	}
+	r, err := o.describe(o.ctx, key, 0)
+	if err != nil {
+		return err
+	}
+	if !r.State.Ended() {
+		return run.Errorf(run.CodeConflict, "run %q is %s; cancel it before you purge it", r.ID, r.State)
+	}
+	purged, err := o.purge(o.ctx, o.workload, []string{r.ID}, r.Since)
+	return o.answer(admin.Count{Runs: purged}, err)
+}

@@ -1,0 +1,171 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+const (
+	// pageBytes bounds a run's tail, and what is sent to a follower at once.
+	pageBytes     = 32 << 10
+	eventOverhead = 64
+)
+
+// tails holds the latest events of each run that is being followed. A follower that keeps up
+// reads from there, and one that does not reads the store: neither delays the engine.
+type tails struct {
+	watchers[store.Key]
+	mu    sync.Mutex
+	byRun map[store.Key]*tail
+}
+
+type tail struct {
+	followers int
+	events    []store.Event
+	bytes     int
+	last      int64
+}
+
+func (t *tails) open(key store.Key) (release func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byRun == nil {
+		t.byRun = map[store.Key]*tail{}
+	}
+	if t.byRun[key] == nil {
+		t.byRun[key] = &tail{}
+	}
+	t.byRun[key].followers++
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.byRun[key].followers--; t.byRun[key].followers == 0 {
+			delete(t.byRun, key)
+		}
+	}
+}
+
+// publish adds events that are committed.
+func (t *tails) publish(key store.Key, events []store.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tail := t.byRun[key]
+	if tail == nil {
+		return
+	}
+	if events[0].N != tail.last+1 {
+		tail.events, tail.bytes = nil, 0
+	}
+	tail.events, tail.last = append(tail.events, events...), events[len(events)-1].N
+	for _, event := range events {
+		tail.bytes += len(event.Data) + eventOverhead
+	}
+	for ; tail.bytes > pageBytes; tail.events = tail.events[1:] {
+		tail.bytes -= len(tail.events[0].Data) + eventOverhead
+		tail.events[0] = store.Event{}
+	}
+	t.wake(key)
+}
+
+// after returns the events after number n if the tail has them, and the last number published.
+func (t *tails) after(key store.Key, n int64) ([]store.Event, int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tail := t.byRun[key]
+	if behind := tail.last - n; behind > 0 && behind <= int64(len(tail.events)) {
+		return slices.Clone(tail.events[int64(len(tail.events))-behind:]), tail.last
+	}
+	return nil, tail.last
+}
+
+func (tx *txn) appendEvents(key store.Key, events []store.Event) {
+	tx.batch.Append(key, events)
+	tx.published = append(tx.published, publication{key, events})
+}
+
+type publication struct {
+	key    store.Key
+	events []store.Event
+}
+
+// Follow implements wire.LedgerServer.
+func (a *podAPI) Follow(request *wire.FollowRequest, stream wire.Ledger_FollowServer) error {
+	e, who, err := a.ledger.authenticate(stream.Context())
+	if err != nil {
+		return err
+	}
+	err = e.follow(stream.Context(), who.key(request.GetRun()), request.GetAfter(), stream.Send)
+	if refusal := wire.Refuse(err); refusal != nil {
+		return stream.Send(&wire.Events{Refusal: refusal})
+	}
+	return unavailable(err)
+}
+
+// follow sends a run's events after a cursor, and then its end.
+func (e *engine) follow(ctx context.Context, key store.Key, cursor string, send func(*wire.Events) error) error {
+	defer e.tails.open(key)()
+	emitted, stopEvents := e.tails.watch(key)
+	defer stopEvents()
+	moved, stopStates := e.runWatch.watch(key)
+	defer stopStates()
+
+	r, err := e.describe(ctx, key, 0)
+	if err != nil {
+		return err
+	}
+	n, err := r.ParseCursor(cursor)
+	if err == nil {
+		err = send(&wire.Events{})
+	}
+	for err == nil {
+		if n, err = e.catchUp(ctx, key, r, n, send); err != nil {
+			break
+		}
+		if r.State.Ended() {
+			return send(&wire.Events{Events: []*wire.Event{{Kind: wire.EventEnd, Cursor: r.Cursor(n), Data: toJSON(r.Info())}}})
+		}
+		select {
+		case <-emitted:
+		case <-moved:
+			r, err = e.describe(ctx, key, 0)
+		case <-e.stopped:
+			err = errUnavailable
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// catchUp sends all that is known to follow event n, and returns the number of the last sent.
+func (e *engine) catchUp(ctx context.Context, key store.Key, r *run.Run, n int64, send func(*wire.Events) error) (_ int64, err error) {
+	for {
+		events, last := e.tails.after(key, n)
+		if n >= max(last, r.Stream.Last) {
+			return n, nil
+		}
+		if len(events) == 0 {
+			if events, err = e.term.Events(ctx, key, n, pageBytes); err != nil {
+				return n, err
+			}
+		}
+		if len(events) == 0 || events[0].N != n+1 {
+			return n, run.NotFound(key.Run)
+		}
+		page := &wire.Events{Events: make([]*wire.Event, len(events))}
+		for i, event := range events {
+			page.Events[i] = &wire.Event{Kind: wire.EventData, Cursor: r.Cursor(event.N), Data: event.Data}
+			if event.Reset {
+				page.Events[i].Kind, page.Events[i].Data = wire.EventReset, []byte(r.Cursor(event.To))
+			}
+		}
+		if n = events[len(events)-1].N; send(page) != nil {
+			return n, errUnavailable
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+const (
+	sweepInterval = time.Second
+	// One transaction purges at most purgeRuns runs, and about purgeRows rows.
+	purgeRuns = 100
+	purgeRows = 500
+)
+
+// sweep removes what is past its retention, until the term ends.
+func (e *engine) sweep(ctx context.Context) {
+	// firstEnded spares the store a query until a workload's longest-ended run is due.
+	firstEnded := map[store.WorkloadID]time.Time{}
+	for ticker := time.Tick(sweepInterval); ; {
+		select {
+		case <-ticker:
+		case <-e.stopped:
+			return
+		}
+		horizons, _ := ask(ctx, e, func(tx *txn) (map[store.WorkloadID]time.Time, error) { return tx.horizons(), nil })
+		for id, horizon := range horizons {
+			if firstEnded[id].After(horizon) {
+				continue
+			}
+			_, first, err := e.purgeEnded(ctx, id, horizon)
+			if err != nil && ctx.Err() == nil {
+				e.log.Warn("Retention is behind", "error", err)
+			}
+			if firstEnded[id] = first; first.IsZero() {
+				delete(firstEnded, id)
+			}
+		}
+	}
+}
+
+// horizons returns, for each workload with ended runs, the time before which they may go.
+// It also winds up the workloads that were deleted long enough ago.
+func (tx *txn) horizons() map[store.WorkloadID]time.Time {
+	horizons := map[store.WorkloadID]time.Time{}
+	for id, w := range tx.workloads {
+		all, ended := w.Stored()
+		switch {
+		case w.Expired(tx.now) && all == 0:
+			tx.drop(w)
+		case w.Expired(tx.now):
+			tx.use(w).CancelSome(10*purgeRuns, tx.now)
+			horizons[id] = tx.now
+		case ended > 0:
+			horizons[id] = tx.now.Add(-w.Policy.Retention)
+		}
+	}
+	return horizons
+}
+
+func (tx *txn) drop(w *workload) {
+	delete(tx.workloads, w.id)
+	delete(tx.used, w)
+	if tx.byRef[w.Ref] == w {
+		delete(tx.byRef, w.Ref)
+	}
+	tx.batch.DeleteWorkload(w.id)
+	tx.then(func() { tx.controller.forget(w.Ref) })
+}
+
+// purgeEnded removes the runs that had ended by the horizon. It returns how many, and when the
+// first of the rest ended.
+func (e *engine) purgeEnded(ctx context.Context, id store.WorkloadID, horizon time.Time) (purged int, first time.Time, err error) {
+	for {
+		runs, err := e.term.LongestEnded(ctx, id, purgeRuns)
+		if err != nil || len(runs) == 0 {
+			return purged, time.Time{}, err
+		}
+		var due []string
+		for weight := int64(0); len(due) < len(runs) && !runs[len(due)].Since.After(horizon); {
+			r := runs[len(due)]
+			if weight += r.Weight(); weight > purgeRows && len(due) > 0 {
+				break
+			}
+			due = append(due, r.ID)
+		}
+		if len(due) == 0 {
+			return purged, runs[0].Since, nil
+		}
+		n, err := e.purge(ctx, id, due, horizon)
+		if purged += n; err != nil {
+			return purged, time.Time{}, err
+		}
+	}
+}
+
+// purge removes those of the runs that had ended by the horizon: a retry may have come between.
+func (e *engine) purge(ctx context.Context, id store.WorkloadID, runs []string, horizon time.Time) (purged int, err error) {
+	remove := func(runs []string, upTo int64) (heavy []string, err error) {
+		type result struct {
+			removed int
+			heavy   []string
+		}
+		got, err := ask(ctx, e, func(tx *txn) (got result, _ error) {
+			got.removed, got.heavy = tx.removeRuns(id, runs, horizon, upTo)
+			return got, nil
+		})
+		purged += got.removed
+		return got.heavy, err
+	}
+	heavy, err := remove(runs, purgeRows)
+	for _, name := range heavy {
+		if err = e.whittle(ctx, store.Key{Workload: id, Run: name}); err == nil {
+			_, err = remove([]string{name}, math.MaxInt64)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return purged, err
+}
+
+// removeRuns deletes the runs up to a weight, and dooms the heavier ones.
+func (tx *txn) removeRuns(id store.WorkloadID, runs []string, horizon time.Time, upTo int64) (removed int, heavy []string) {
+	w := tx.workloads[id]
+	if w == nil {
+		return 0, nil
+	}
+	for _, name := range runs {
+		switch r := tx.recall(tx.use(w), name); {
+		case r == nil || !r.State.Ended() || r.Since.After(horizon):
+		case r.Weight() > upTo:
+			w.Doom(r)
+			heavy = append(heavy, name)
+		default:
+			w.Forget(r)
+			tx.batch.DeleteRun(store.Key{Workload: id, Run: name})
+			removed++
+		}
+	}
+	return removed, heavy
+}
+
+// whittle deletes a doomed run's parts, a bounded batch at a time.
+func (e *engine) whittle(ctx context.Context, key store.Key) error {
+	for more := true; more; {
+		doomed, err := ask(ctx, e, func(tx *txn) (bool, error) {
+			var r *run.Run
+			if w := tx.workloads[key.Workload]; w != nil {
+				r = tx.recall(tx.use(w), key.Run)
+			}
+			// Another purge may have finished it, and a new run taken its ID.
+			if r == nil || !r.Purging {
+				return false, nil
+			}
+			tx.batch.DeleteSomeParts(key, purgeRows)
+			return true, nil
+		})
+		if err != nil || !doomed {
+			return err
+		}
+		if more, err = e.term.HasParts(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}

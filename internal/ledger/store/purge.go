@@ -1,0 +1,50 @@
+package store
+
+import (
+	"context"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// partTables maps each table that holds a run's parts to the column that tells them apart.
+var partTables = [...]struct{ table, column string }{{"payloads", "part"}, {"chunks", "id"}, {"events", "last"}}
+
+const ofRun = ` WHERE workload = $1 AND run = $2`
+
+// LongestEnded lists the ended runs that ended first.
+func (s Store) LongestEnded(ctx context.Context, workload WorkloadID, limit int) (runs []*run.Run, err error) {
+	err = records(ctx, s, `SELECT workload, record FROM runs WHERE workload = $1 AND ended IS NOT NULL ORDER BY ended LIMIT $2`,
+		func(_ WorkloadID, r *run.Run) { runs = append(runs, r) }, int64(workload), limit)
+	return runs, err
+}
+
+// HasParts reports whether anything but its own row is stored for a run.
+func (s Store) HasParts(ctx context.Context, key Key) (found bool, err error) {
+	query := `SELECT false`
+	for _, t := range partTables {
+		query += ` OR EXISTS (SELECT 1 FROM ` + t.table + ofRun + `)`
+	}
+	err = s.db.QueryRowContext(ctx, query, key.with()...).Scan(&found)
+	return found, err
+}
+
+// DeleteSomeParts deletes up to limit rows from each table of a run's parts.
+func (b *Batch) DeleteSomeParts(key Key, limit int) {
+	for _, t := range partTables {
+		b.add(`DELETE FROM `+t.table+ofRun+` AND `+t.column+` IN (SELECT `+t.column+` FROM `+t.table+ofRun+` LIMIT $3)`, key.with(limit))
+	}
+}
+
+// DeleteRun deletes a run with all its parts.
+func (b *Batch) DeleteRun(key Key) {
+	for _, t := range partTables {
+		b.add(`DELETE FROM `+t.table+ofRun, key.with())
+	}
+	b.add(`DELETE FROM runs`+whereRun, key.with())
+}
+
+// DeleteWorkload deletes a workload that has no run and no pod.
+func (b *Batch) DeleteWorkload(id WorkloadID) {
+	b.add(`DELETE FROM drains WHERE workload = $1`, []any{int64(id)})
+	b.add(`DELETE FROM workloads WHERE id = $1`, []any{int64(id)})
+}

@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// Previous returns the ID of the last run of r's thread to succeed before it, or "".
+func (s Store) Previous(ctx context.Context, workload WorkloadID, r *run.Run) (id string, err error) {
+	before := int64(math.MaxInt64)
+	if r.State.Ended() {
+		before = r.Since.UnixMicro()
+	}
+	err = s.db.QueryRowContext(ctx, `SELECT id FROM runs WHERE workload = $1 AND thread = $2 AND ended < $3
+		AND state || '' = 'Succeeded' ORDER BY ended DESC LIMIT 1`, int64(workload), r.Key, before).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return id, err
+}
+
+// Filter picks runs, the newest first.
+type Filter struct {
+	States []run.State
+	Key    string
+	// Before is a time of creation, in Unix microseconds.
+	Before int64
+	Limit  int
+}
+
+// Runs lists a workload's runs.
+func (s Store) Runs(ctx context.Context, workload WorkloadID, filter Filter) (runs []*run.Run, err error) {
+	args := []any{int64(workload), filter.Before, filter.Limit}
+	state := `state = $%d`
+	if filter.Key != "" {
+		// A thread is short, so its index is the one to use.
+		args, state = append(args, filter.Key), `thread = $4 AND state || '' = $%d`
+	}
+	// Each state's runs are in order in one index, so no more than a page of each is read.
+	var parts []string
+	for _, each := range slices.Compact(slices.Sorted(slices.Values(filter.States))) {
+		args = append(args, string(each))
+		parts = append(parts, fmt.Sprintf(`SELECT * FROM (SELECT workload, record, created FROM runs
+			WHERE workload = $1 AND created < $2 AND `+state+` ORDER BY created DESC LIMIT $3) AS page%[1]d`, len(args)))
+	}
+	query := `SELECT workload, record FROM (` + strings.Join(parts, " UNION ALL ") + `) AS pages ORDER BY created DESC LIMIT $3`
+	err = records(ctx, s, query, func(_ WorkloadID, r *run.Run) { runs = append(runs, r) }, args...)
+	return runs, err
+}
+
+// Drains lists a workload's latest drain records, the newest first.
+func (s Store) Drains(ctx context.Context, workload WorkloadID, limit int) (drains []*run.DrainRecord, err error) {
+	err = records(ctx, s, `SELECT workload, record FROM drains WHERE workload = $1 ORDER BY seq DESC LIMIT $2`,
+		func(_ WorkloadID, record *run.DrainRecord) { drains = append(drains, record) }, int64(workload), limit)
+	return drains, err
+}

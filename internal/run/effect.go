@@ -1,0 +1,210 @@
+package run
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Intent is a side effect that was begun, and has no receipt.
+type Intent struct {
+	Key      string   `json:"key"`
+	Recovery Recovery `json:"recovery,omitzero"`
+	// InFlight is true while the owner that began it is still at it. Otherwise its outcome is unknown.
+	InFlight bool `json:"inFlight,omitzero"`
+	// Blocks says that the run cannot go on until an operator has resolved it.
+	Blocks bool `json:"blocks,omitzero"`
+}
+
+// Recovery is how an effect of unknown outcome may be tried again. With none, it may not.
+type Recovery string
+
+// The values of Recovery.
+const (
+	Idempotent Recovery = "idempotent"
+	Reconciled Recovery = "reconcile"
+)
+
+// The verdicts on an intent, besides Stop.
+const (
+	// Perform says that the intent is stored: make the call.
+	Perform Verdict = "perform"
+	// Reconcile says to find out whether an earlier attempt took effect, and to make the call if not.
+	Reconcile Verdict = "reconcile"
+	// Replay says that the effect has a receipt.
+	Replay Verdict = "replay"
+	// Wait says to ask again when the run's other effects have their receipts.
+	Wait Verdict = "wait"
+)
+
+// Finding is what is known of an effect's outcome.
+type Finding string
+
+// The values of Finding.
+const (
+	Done    Finding = "done"
+	NotDone Finding = "not-done"
+	// Unknown is for an owner whose call failed in a way that proves nothing.
+	Unknown Finding = "unknown"
+	// GiveUp is for an operator who would rather fail the run.
+	GiveUp Finding = "fail"
+)
+
+// Effect is an owner's request to begin one.
+type Effect struct {
+	Key      string
+	Recovery Recovery
+	// Duration is the longest that the call may take, if the caller has said.
+	Duration time.Duration
+	// HasReceipt is the store's word on whether the effect is done.
+	HasReceipt bool
+}
+
+// IdempotencyKey is the same for each attempt at an effect, and for no other effect. It is a UUID.
+func (w *Workload) IdempotencyKey(r *Run, key string) string {
+	id := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%d\n%s", w.Ref, r.ID, r.Created.UnixMicro(), key))
+	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
+}
+
+func (r *Run) intent(key string) *Intent {
+	if i := slices.IndexFunc(r.Intents, func(intent Intent) bool { return intent.Key == key }); i >= 0 {
+		return &r.Intents[i]
+	}
+	return nil
+}
+
+func (r *Run) effectInFlight() bool {
+	return slices.ContainsFunc(r.Intents, func(intent Intent) bool { return intent.InFlight })
+}
+
+// blocker is an effect that an operator must resolve, or nil.
+func (r *Run) blocker() *Intent {
+	if i := slices.IndexFunc(r.Intents, func(intent Intent) bool { return intent.Blocks }); i >= 0 {
+		return &r.Intents[i]
+	}
+	return nil
+}
+
+// BeginEffect stores an intent, or says why the call need not or must not be made.
+func (w *Workload) BeginEffect(write Write, effect Effect, now time.Time) (Outcome, error) {
+	return w.write(write, "intent "+effect.Key, now, func(r *Run) (Verdict, error) {
+		if effect.HasReceipt {
+			return Replay, nil
+		}
+		earlier := r.intent(effect.Key)
+		if err := r.checkRoomFor(effect.Key, earlier); err != nil {
+			return "", err
+		}
+		unsafe := earlier != nil && effect.Recovery != Reconciled && (effect.Recovery != Idempotent || earlier.Recovery != Idempotent)
+		if unsafe || !w.fits(write.Pod, r, effect.Duration, now) {
+			return w.stopBeforeEffect(r, earlier, unsafe, now), nil
+		}
+		if earlier == nil {
+			r.Intents = append(r.Intents, Intent{Key: effect.Key, Recovery: effect.Recovery, InFlight: true})
+			return Perform, nil
+		}
+		if earlier.InFlight = true; effect.Recovery == Reconciled {
+			return Reconcile, nil
+		}
+		return Perform, nil
+	})
+}
+
+func (r *Run) checkRoomFor(key string, earlier *Intent) error {
+	switch {
+	case earlier != nil && earlier.InFlight:
+		return Errorf(CodeConflict, "effect %q of run %q is in flight already", key, r.ID)
+	case earlier != nil:
+		return nil
+	case len(r.Intents) >= MaxOpenEffects:
+		return Errorf(CodeTooLarge, "run %q has %d effects with no receipt, which is the limit", r.ID, MaxOpenEffects)
+	case r.Effects+len(r.Intents) >= MaxEffects:
+		return Errorf(CodeTooLarge, "run %q has %d effects, which is the limit", r.ID, MaxEffects)
+	}
+	return r.checkLog(0)
+}
+
+// fits reports whether a call of this length would end before the run could be fenced.
+func (w *Workload) fits(p *Pod, r *Run, length time.Duration, now time.Time) bool {
+	cutoff := w.cutoff(p)
+	return p.Phase != Draining || cutoff.IsZero() || now.Add(length).Before(cutoff) || w.spared(p, r)
+}
+
+// stopBeforeEffect takes the run from its owner, once that would leave no other effect unknown.
+func (w *Workload) stopBeforeEffect(r *Run, earlier *Intent, unsafe bool, now time.Time) Verdict {
+	if r.effectInFlight() {
+		return Wait
+	}
+	if unsafe {
+		earlier.Blocks = true
+		w.podByUID[r.Owner].Tally.UnknownEffects++
+	}
+	w.orphan(r, "", now)
+	return Stop
+}
+
+// EndEffect stores what the owner knows of a call. For Done, the write's body is the receipt.
+func (w *Workload) EndEffect(write Write, key string, finding Finding, now time.Time) (Outcome, error) {
+	return w.write(write, string(finding)+" "+key, now, func(r *Run) (Verdict, error) {
+		intent := r.intent(key)
+		if intent == nil || !intent.InFlight {
+			return "", Errorf(CodeConflict, "run %q has no effect %q in flight", r.ID, key)
+		}
+		if intent.InFlight = false; finding != Unknown {
+			r.settle(key, finding, write.Body.Size)
+		}
+		return Continue, nil
+	})
+}
+
+func (r *Run) settle(key string, finding Finding, size int64) {
+	r.Intents = slices.DeleteFunc(r.Intents, func(intent Intent) bool { return intent.Key == key })
+	if finding == Done {
+		r.Effects++
+		r.LogBytes += size
+	}
+}
+
+// loseEffects makes the outcome of each effect in flight unknown.
+func (r *Run) loseEffects(p *Pod) {
+	for i := range r.Intents {
+		if intent := &r.Intents[i]; intent.InFlight {
+			intent.InFlight, intent.Blocks = false, intent.Recovery == ""
+			p.Tally.UnknownEffects++
+		}
+	}
+}
+
+// Resolve is an operator's word on an effect of unknown outcome. With no key, it is the only
+// such effect. It returns the key.
+func (w *Workload) Resolve(r *Run, key string, finding Finding, size int64, now time.Time) (string, error) {
+	if unknown := r.unknownEffects(); key == "" && len(unknown) == 1 {
+		key = unknown[0]
+	} else if len(unknown) == 0 || !slices.Contains(unknown, key) && (key != "" || finding != GiveUp) {
+		return "", Errorf(CodeConflict, "name one of the effects of unknown outcome in run %q, which are %q", r.ID, unknown)
+	}
+	if r.Purging || r.State != Held && r.State != Failed {
+		return "", Errorf(CodeConflict, "run %q is %s, and only a Held or Failed run's effects can be resolved", r.ID, r.State)
+	}
+	w.change(r, func() {
+		if finding == GiveUp {
+			r.enter(Failed, CauseUnknownEffect, now)
+			return
+		}
+		if r.settle(key, finding, size); r.State == Held && r.Cause == CauseUnknownEffect && r.blocker() == nil {
+			w.resume(r, now)
+		}
+	})
+	return key, nil
+}
+
+func (r *Run) unknownEffects() (keys []string) {
+	for _, intent := range r.Intents {
+		if !intent.InFlight {
+			keys = append(keys, intent.Key)
+		}
+	}
+	return keys
+}

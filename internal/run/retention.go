@@ -1,0 +1,52 @@
+package run
+
+import "time"
+
+// Expired reports whether the workload was deleted a whole retention ago, so that all of it may go.
+func (w *Workload) Expired(now time.Time) bool {
+	return !w.DeletedAt.IsZero() && len(w.pods) == 0 && !now.Before(w.DeletedAt.Add(w.Policy.Retention))
+}
+
+// CancelSome ends up to limit live runs, so that they can be purged.
+func (w *Workload) CancelSome(limit int, now time.Time) {
+	for _, r := range w.runs {
+		if limit == 0 {
+			return
+		}
+		if !r.State.Ended() {
+			w.Cancel(r, now)
+			limit--
+		}
+	}
+}
+
+// Stored is the number of the workload's runs, and of those that have ended.
+func (w *Workload) Stored() (all, ended int) {
+	for state, count := range w.counts {
+		if all += count; state.Ended() {
+			ended += count
+		}
+	}
+	return all, ended
+}
+
+// Weight is about how many rows the store has for a run.
+func (r *Run) Weight() int64 {
+	const bytesPerRow = 16 << 10
+	return 1 + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes)/bytesPerRow
+}
+
+// Doom marks an ended run whose parts are about to be deleted. It can never be retried, since
+// a retry with some of its receipts gone would repeat those effects.
+func (w *Workload) Doom(r *Run) {
+	r.Purging = true
+	w.runChanged(r)
+}
+
+// Forget stops counting an ended run whose row is being deleted.
+func (w *Workload) Forget(r *Run) {
+	if !r.forgotten {
+		w.counts[r.State]--
+		r.Purging, r.forgotten, w.news = true, true, max(w.news, Routine)
+	}
+}
