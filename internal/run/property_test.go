@@ -30,8 +30,9 @@ type machine struct {
 	pods   map[string][]byte
 	epochs map[string]int64
 	// told is the owner of each run, as the notices have it. writes are all that were ever made.
-	told   map[string]Write
-	writes []Write
+	told      map[string]Write
+	writes    []Write
+	performed map[string]bool
 }
 
 func TestInvariantsHoldUnderAnyHistory(t *testing.T) {
@@ -39,6 +40,7 @@ func TestInvariantsHoldUnderAnyHistory(t *testing.T) {
 		m := &machine{
 			w: Restore(Image{}, testStart), now: testStart,
 			runs: map[string][]byte{}, pods: map[string][]byte{}, epochs: map[string]int64{}, told: map[string]Write{},
+			performed: map[string]bool{},
 		}
 		m.SetPolicy(t)
 		m.AddPod(t)
@@ -97,7 +99,7 @@ func (m *machine) Disturb(t *rapid.T) {
 }
 
 func (m *machine) request(t *rapid.T) Request {
-	return Request{ID: m.id(), Handler: "work", Expected: pick(t, 0, 5*time.Second)}
+	return Request{ID: m.id(), Handler: "work", Expected: pick(t, 0, 5*time.Second), Key: pick(t, "", "", "a", "b"), Within: pick(t, 0, 0, 15*time.Second)}
 }
 
 func (m *machine) Start(t *rapid.T)  { _, _, _ = m.w.Start(pick(t, m.w.pods...), m.request(t), m.now) }
@@ -121,6 +123,48 @@ func (m *machine) End(t *rapid.T) {
 	if outcome, err := pick(t, m.w.Succeed, m.w.Fail)(m.nextWrite(t), m.now); !outcome.Fresh {
 		t.Fatalf("an owner's last write was refused: %v", err)
 	}
+}
+
+func (m *machine) Park(t *rapid.T) {
+	_, _ = m.w.Park(m.nextWrite(t), "n", pick(t, 0, 3*time.Second), m.now)
+}
+
+// BeginEffect checks that an effect which may have happened is never performed again.
+func (m *machine) BeginEffect(t *rapid.T) {
+	write, key := m.nextWrite(t), pick(t, "x", "y")
+	outcome, _ := m.w.BeginEffect(write, Effect{Key: key, Duration: pick(t, 0, 20*time.Second)}, m.now)
+	if outcome.Verdict != Perform {
+		return
+	}
+	if m.performed[write.Run+key] {
+		t.Fatalf("effect %s of run %s is performed twice", key, write.Run)
+	}
+	m.performed[write.Run+key] = true
+	if finding := pick(t, "", NotDone, Unknown); finding != "" {
+		write.Seq, m.serial = m.serial+1, m.serial+1
+		_, _ = m.w.EndEffect(write, key, finding, m.now)
+		m.performed[write.Run+key] = finding == Unknown
+	}
+}
+
+func (m *machine) Steer(t *rapid.T) {
+	id := pick(t, slices.Sorted(maps.Keys(m.runs))...)
+	if m.w.Run(id) == nil {
+		m.w.Recall(decode[Run](t, m.runs[id]))
+	}
+	r := m.w.Run(id)
+	pick(t,
+		func() { m.w.Cancel(r, m.now) },
+		func() { _ = m.w.Retry(r, pick(t, 0, time.Minute), m.now) },
+		func() { _ = m.w.Signal(r, Signal{Name: "n"}, 0, m.now) },
+		func() { _, _ = m.w.Halt("", m.now) },
+		func() { m.w.RetryHeld("", m.now) },
+		func() {
+			if key, err := m.w.Resolve(r, "", NotDone, 0, m.now); err == nil {
+				m.performed[id+key] = false
+			}
+		},
+	)()
 }
 
 func (m *machine) Lose(t *rapid.T) {
@@ -220,7 +264,11 @@ func (m *machine) checkRun(t *rapid.T, r *Run) {
 		t.Fatalf("a change of %s was not reported", encode(r))
 	case told != (r.State == Running) || told && (owner.Epoch != r.Epoch || owner.Pod.UID != r.Owner):
 		t.Fatalf("the sidecars were told %+v of %+v", owner, r)
-	case r.State == Pending && m.w.successor(r.class) != nil && (r.underWay() || m.w.Policy.MaxPerPod == 0):
+	case r.State == Running && slices.ContainsFunc(m.w.live(), func(other *Run) bool {
+		return r.Key != "" && other.Key == r.Key && other.Place.Before(r.Place)
+	}):
+		t.Fatalf("%+v runs before its turn", r)
+	case r.State == Pending && !r.behind && m.w.successor(r.class) != nil && (r.underWay() || m.w.Policy.MaxPerPod == 0):
 		t.Fatalf("%+v waits though a pod has room", r)
 	}
 }

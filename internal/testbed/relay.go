@@ -38,6 +38,12 @@ func NewRelay(t T, target string) *Relay {
 // Address is where clients connect.
 func (r *Relay) Address() string { return r.listener.Addr().String() }
 
+// Target is the server's own address, for a benchmark that should not time the relay.
+func (r *Relay) Target() (target string) {
+	r.set(func() { target = r.target })
+	return target
+}
+
 // Point sends new connections to another server.
 func (r *Relay) Point(target string) { r.set(func() { r.target = target }) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -66,7 +67,23 @@ func (a *Agent) awaitDrain(ctx context.Context) time.Duration {
 		a.log.Warn("agentdrain: shutting down without a drain", "error", err)
 		return defaultCleanup
 	}
+	a.awaitLastReplies()
 	return time.Duration(budget.CleanupMillis) * time.Millisecond
+}
+
+// awaitLastReplies gives a run's "stop" a moment to arrive, since the end of the drain may overtake it.
+func (a *Agent) awaitLastReplies() {
+	a.mu.Lock()
+	runs := slices.Collect(maps.Values(a.runs))
+	a.mu.Unlock()
+	moment, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, run := range runs {
+		select {
+		case <-run.ctx.Done():
+		case <-moment.Done():
+		}
+	}
 }
 
 func (a *Agent) awaitHandlers(context.Context) error {

@@ -162,3 +162,12 @@ func (p *pod) post(path, body string) answer {
 func refusal(status int, text string) OmegaMatcher {
 	return And(HaveField("Status", status), HaveField("Body", ContainSubstring(text)))
 }
+
+// admin calls the admin API on the world's workload.
+func (w *world) admin(method, verb, body string) answer {
+	w.t.Helper()
+	status, reply := w.ledger.CallAdmin(w.ctx, "", method, run.Ref{Namespace: "test", Name: "agent"}, verb, body)
+	return answer{Status: status, Body: reply}
+}
+
+func ok(text string) OmegaMatcher { return refusal(http.StatusOK, text) }

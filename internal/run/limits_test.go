@@ -1,0 +1,33 @@
+package run
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestEachCountOfARunHasALimit(t *testing.T) {
+	emit := func(f *fixture, r *Run) error { _, err := f.Emit(f.next(r), 1, [][]byte{{0}}); return err }
+	begin := func(f *fixture, r *Run) error {
+		_, err := f.BeginEffect(f.next(r), Effect{Key: "k"}, f.now)
+		return err
+	}
+	signal := func(f *fixture, r *Run) error { return f.Signal(r, Signal{Name: "n"}, 1, f.now) }
+	for name, c := range map[string]struct {
+		fill func(*Run)
+		try  func(*fixture, *Run) error
+	}{
+		"events":          {func(r *Run) { r.Stream.Last = MaxEvents }, emit},
+		"bytes of events": {func(r *Run) { r.LogBytes = MaxLogBytes }, emit},
+		"effects":         {func(r *Run) { r.Effects = MaxEffects }, begin},
+		"open effects":    {func(r *Run) { r.Intents = make([]Intent, MaxOpenEffects) }, begin},
+		"signals":         {func(r *Run) { r.Signals = MaxSignals }, signal},
+		"early signals":   {func(r *Run) { r.Mail = make([]Signal, MaxEarlySignals) }, signal},
+	} {
+		f := newFixture(t)
+		r := f.start(f.pod(), "r")
+		c.fill(r)
+		f.Expect(c.try(f, r)).To(HaveField("Code", CodeTooLarge), name)
+		f.Expect(f.checkpoint(r)).To(Equal(Continue), name)
+	}
+}
