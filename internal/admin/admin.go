@@ -9,13 +9,14 @@ const (
 	// Prefix is followed by a workload's namespace, its name, and a verb.
 	Prefix = "/admin/v1/"
 	// TokenHeader carries the caller's token, because the API server's proxy drops Authorization.
-	TokenHeader = "Agentdrain-Token" //nolint:gosec // A name, not a credential.
+	TokenHeader = "Agentdrain-Token"
 	// Audience differs from a sidecar's, and from the API server's: neither token is any use here.
 	Audience = "agentdrain-admin"
 
-	// DefaultLimit and MaxLimit bound a page.
+	// DefaultLimit is the length of a page.
 	DefaultLimit = 100
-	MaxLimit     = 5000
+	// MaxLimit is the longest that a caller may ask for.
+	MaxLimit = 5000
 )
 
 // OperatorAccount is the ServiceAccount that may do anything with a workload's runs.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -33,10 +34,8 @@ func (d *destination) send(_ context.Context, key string) ([]byte, error) {
 func (d *destination) find(_ context.Context, key string) ([]byte, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, delivered := range d.deliveries {
-		if delivered == key {
-			return []byte("sent"), nil
-		}
+	if slices.Contains(d.deliveries, key) {
+		return []byte("sent"), nil
 	}
 	return nil, agentdrain.ErrNotDone
 }
@@ -101,7 +100,7 @@ func TestAnyOtherEffectIsDeliveredAtMostOnceAndHeldIfUnknown(t *testing.T) {
 			a.dieAt(boundary, d)
 			b, want := w.pod(), "sent"
 			if resolution, unknown := map[string]string{"after the intent": "not-done", "after the call": "done"}[boundary]; unknown {
-				w.Expect(b.awaitState("r", agentdrain.Held).UnknownEffects).To(ConsistOf("email"))
+				w.Expect(b.awaitState(agentdrain.Held).UnknownEffects).To(ConsistOf("email"))
 				w.Expect(w.View().Held.Runs).To(ConsistOf(run.SampledRun{ID: "r", Cause: run.CauseUnknownEffect}))
 				w.Expect(b.agent.Retry(w.ctx, "r")).Error().To(MatchError(ContainSubstring("resolve it first")))
 				w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome="+resolution, "by hand")).To(ok("Pending"))
@@ -121,7 +120,7 @@ func TestAnOperatorMayFailARunWithAnUnknownEffect(t *testing.T) {
 	w := newWorld(t)
 	w.pod().dieAt("after the call", &destination{})
 	b := w.pod()
-	b.awaitState("r", agentdrain.Held)
+	b.awaitState(agentdrain.Held)
 	w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=done&key=other", "")).To(refusal(http.StatusConflict, "email"))
 	w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=maybe", "")).To(refusal(http.StatusBadRequest, "not-done"))
 	w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=fail", "")).To(ok("Failed"))

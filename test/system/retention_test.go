@@ -41,9 +41,9 @@ func TestRetentionRemovesEndedRunsWithAllTheirParts(t *testing.T) {
 	w.Expect(heavy.Effect(w.ctx, "email", func(context.Context, string) ([]byte, error) { return nil, nil })).To(BeEmpty())
 	a.signal("", "")
 	w.emit(heavy, "token")
-	cursor := w.expectEvent(a.follow("r", ""), agentdrain.Data, "token").Cursor
+	cursor := w.expectEvent(a.follow(""), agentdrain.Data, "token").Cursor
 	heavy.fail(errors.New("no"))
-	a.awaitState("r", agentdrain.Failed)
+	a.awaitState(agentdrain.Failed)
 	w.Expect(w.View().Runs).To(HaveKeyWithValue(run.Failed, 1))
 
 	w.Declare(func(d *run.Declaration) { d.Policy.Retention = time.Millisecond })
@@ -51,7 +51,7 @@ func TestRetentionRemovesEndedRunsWithAllTheirParts(t *testing.T) {
 	w.Expect(w.View().Runs).To(And(HaveKeyWithValue(run.Succeeded, 0), HaveKeyWithValue(run.Failed, 0), HaveKeyWithValue(run.Running, 1)))
 
 	w.emit(a.start("r"), "another run's")
-	w.expectEvent(a.follow("r", cursor), "error", "")
+	w.expectEvent(a.follow(cursor), "error", "")
 }
 
 func TestADeletedWorkloadGoesWholeAfterItsRetention(t *testing.T) {

@@ -50,7 +50,7 @@ func TestAnIDStartsOneRunEvenAfterItEndedAndTheLedgerRestarted(t *testing.T) {
 	turn := a.start("r")
 	w.Expect(b.agent.Start(w.ctx, "r", "work", nil)).To(HaveField("State", agentdrain.Running))
 	turn.succeed("first")
-	a.awaitState("r", agentdrain.Succeeded)
+	a.awaitState(agentdrain.Succeeded)
 	w.ledger.Stop()
 	w.ledger.Start()
 	w.Expect(b.agent.Submit(w.ctx, "r", "work", nil)).To(HaveField("State", agentdrain.Succeeded))

@@ -16,11 +16,11 @@ import (
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
 
-func (p *pod) follow(id, cursor string) chan agentdrain.Event {
+func (p *pod) follow(cursor string) chan agentdrain.Event {
 	events := make(chan agentdrain.Event, 100_000)
 	go func() {
 		defer close(events)
-		for event, err := range p.agent.Follow(p.w.ctx, id, cursor) {
+		for event, err := range p.agent.Follow(p.w.ctx, "r", cursor) {
 			if err != nil {
 				event = agentdrain.Event{Kind: "error", Data: []byte(err.Error())}
 			}
@@ -51,7 +51,7 @@ func TestAStreamGoesOnThroughAHandoffAndRestarts(t *testing.T) {
 	w := newWorld(t)
 	old, successor := w.pod(), w.servingPod()
 	turn := old.start("r")
-	events := successor.follow("r", "")
+	events := successor.follow("")
 	w.emit(turn, "a", "", "\x00\n")
 	cursor := w.expectEvent(events, agentdrain.Data, "a").Cursor
 	old.Uplink.Mute()
@@ -67,7 +67,7 @@ func TestAStreamGoesOnThroughAHandoffAndRestarts(t *testing.T) {
 	w.emit(turn, "b")
 	turn.succeed("")
 
-	for _, stream := range []chan agentdrain.Event{events, old.follow("r", cursor)} {
+	for _, stream := range []chan agentdrain.Event{events, old.follow(cursor)} {
 		for _, data := range []string{"", "\x00\n", "its reply is lost", "b"} {
 			w.expectEvent(stream, agentdrain.Data, data)
 		}
@@ -80,7 +80,7 @@ func TestARepeatedStepStartsWithAReset(t *testing.T) {
 	w := newWorld(t)
 	a, b := w.pod(), w.pod()
 	turn := a.start("r")
-	events := b.follow("r", "")
+	events := b.follow("")
 	w.emit(turn, "kept")
 	w.Expect(turn.checkpoint("1")).To(Succeed())
 	w.emit(turn, "void")
@@ -88,7 +88,7 @@ func TestARepeatedStepStartsWithAReset(t *testing.T) {
 	void := w.expectEvent(events, agentdrain.Data, "void")
 	a.agent.Kill()
 	w.emit(b.next(), "again")
-	for _, stream := range []chan agentdrain.Event{events, b.follow("r", void.Cursor)} {
+	for _, stream := range []chan agentdrain.Event{events, b.follow(void.Cursor)} {
 		w.expectEvent(stream, agentdrain.Reset, kept.Cursor)
 		w.Expect(w.expectEvent(stream, agentdrain.Data, "again").Cursor).NotTo(Equal(void.Cursor))
 	}
@@ -111,7 +111,7 @@ func TestASlowFollowerSlowsNobodyAndMissesNothing(t *testing.T) {
 		w.Expect(n).To(Equal(count + 1))
 		return nil
 	})
-	quick := a.follow("r", "")
+	quick := a.follow("")
 	for n := range count {
 		w.emit(turn, fmt.Sprint(n, padding))
 	}
@@ -146,7 +146,7 @@ func TestServerSentEventsKeepUsersTextAsData(t *testing.T) {
 	turn := a.start("r")
 	w.emit(turn, "first", " two\r\nlines\n\nevent: end\rid: 9")
 	turn.succeed("")
-	first := w.expectEvent(a.follow("r", ""), agentdrain.Data, "first").Cursor
+	first := w.expectEvent(a.follow(""), agentdrain.Data, "first").Cursor
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) { a.agent.ServeEvents(out, r, "r") }))
 	defer server.Close()
 	get := func(lastEventID string) (status int, lines []string) {

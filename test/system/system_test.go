@@ -110,8 +110,9 @@ func (p *pod) info(id string) agentdrain.Info {
 	return info
 }
 
-func (p *pod) awaitState(id string, state agentdrain.State) agentdrain.Info {
+func (p *pod) awaitState(state agentdrain.State) agentdrain.Info {
 	p.w.t.Helper()
+	const id = "r"
 	p.w.Eventually(func() agentdrain.State { return p.info(id).State }).Should(Equal(state))
 	return p.info(id)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -20,10 +21,11 @@ func (s Store) LongestEnded(ctx context.Context, workload WorkloadID, limit int)
 
 // HasParts reports whether anything but its own row is stored for a run.
 func (s Store) HasParts(ctx context.Context, key Key) (found bool, err error) {
-	query := `SELECT false`
+	var tests []string
 	for _, t := range partTables {
-		query += ` OR EXISTS (SELECT 1 FROM ` + t.table + ofRun + `)`
+		tests = append(tests, `EXISTS (SELECT 1 FROM `+t.table+ofRun+`)`)
 	}
+	query := `SELECT ` + strings.Join(tests, ` OR `) //nolint:gosec // Our own table names.
 	err = s.db.QueryRowContext(ctx, query, key.with()...).Scan(&found)
 	return found, err
 }
