@@ -25,7 +25,7 @@ func (s Store) HasParts(ctx context.Context, key Key) (found bool, err error) {
 	for _, t := range partTables {
 		tests = append(tests, `EXISTS (SELECT 1 FROM `+t.table+ofRun+`)`)
 	}
-	query := `SELECT ` + strings.Join(tests, ` OR `) //nolint:gosec // Our own table names.
+	query := `SELECT ` + strings.Join(tests, ` OR `)
 	err = s.db.QueryRowContext(ctx, query, key.with()...).Scan(&found)
 	return found, err
 }
