@@ -108,12 +108,14 @@ cluster-check:
 
 .PHONY: test-images
 test-images: image-writer
-	@$(BUILD_LINUX) -o $(LINUX)/ ./test/cmd/...
+	@$(BUILD_LINUX) -o $(LINUX)/ ./test/cmd/... ./examples/research-agent
 	@$(WRITE_IMAGE) -name $(LOCAL)/witness:dev -entrypoint /witness -o bin/test/images/witness.tar $(LINUX)/witness
 	@$(WRITE_IMAGE) -name $(LOCAL)/plain-agent:dev -entrypoint /plain-agent -o bin/test/images/plain-agent.tar \
 		$(LINUX)/plain-agent
 	@$(WRITE_IMAGE) -name $(LOCAL)/quirky-agent:dev -entrypoint /quirky-agent -o bin/test/images/quirky-agent.tar \
 		$(LINUX)/quirky-agent $(LINUX)/traffic
+	@$(WRITE_IMAGE) -name $(LOCAL)/research-agent:dev -entrypoint /research-agent -o bin/test/images/research-agent.tar \
+		$(LINUX)/research-agent $(LINUX)/stand-in
 
 bin/test/images/fastapi-signal.tar: examples/fastapi-signal/app.py hack/runtime-root hack/with | image-writer
 	@hack/with python -- hack/runtime-root python bin/test/python-root
