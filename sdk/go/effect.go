@@ -9,7 +9,8 @@ import (
 )
 
 // EffectFunc makes a call to the outside, and returns what a replay should get in its place.
-// The idempotency key is a UUID that is the same for each attempt.
+// The idempotency key is a UUID that is the same for each attempt. Unless the effect is
+// Idempotent, it must not retry: net/http does, for a request with an Idempotency-Key and a GetBody.
 type EffectFunc func(ctx context.Context, idempotencyKey string) ([]byte, error)
 
 // ErrNotDone marks an error which proves that an effect did not happen, so that it may be tried

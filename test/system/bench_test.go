@@ -74,10 +74,9 @@ func BenchmarkCheckpoint(b *testing.B) {
 		b.Run(fmt.Sprint(runs, "runs"), func(b *testing.B) {
 			ledger := testbed.StartLedger(b, testbed.LedgerOptions{})
 			agent := directAgent(b, ledger, ledger.NewWorkload(b, "bench"), func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
-				state := noise(4 << 10)
+				states := noise(8 << 10)
 				for n := range b.N/runs + 1 {
-					state[0], state[len(state)-1] = byte(n&0xff), byte(n&0xff)
-					if err := run.Checkpoint(ctx, state); err != nil {
+					if err := run.Checkpoint(ctx, states[n%4096:][:4096]); err != nil {
 						return nil, err
 					}
 				}
