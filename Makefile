@@ -54,19 +54,28 @@ endif
 endif
 
 .PHONY: build-installer
-build-installer: ## Write dist/install.yaml, which names the image in REGISTRY
+build-installer: dist/install.yaml dist/install-postgres.yaml dist/install-namespaces.yaml ## Write the installers to dist/, naming the image in REGISTRY
+	@echo "dist/install*.yaml install $(REGISTRY)/agentdrain:$(TAG)"
+
+# Always written again, since REGISTRY or TAG may have changed.
+.PHONY: FORCE
+dist/%.yaml: FORCE
 	@mkdir -p dist
-	@hack/with kustomize -- kustomize build config/default | \
-		sed 's|$(LOCAL)/agentdrain:dev|$(REGISTRY)/agentdrain:$(TAG)|g' >dist/install.yaml.new
-	@mv dist/install.yaml.new dist/install.yaml
-	@echo "dist/install.yaml installs $(REGISTRY)/agentdrain:$(TAG)"
+	@hack/with kustomize -- kustomize build config/$(patsubst install,default,$(*:install-%=%)) | \
+		sed 's|$(LOCAL)/agentdrain:dev|$(REGISTRY)/agentdrain:$(TAG)|g' >$@.new
+	@mv $@.new $@
 
 .PHONY: test
 test: ## Run the unit and envtest suites with the race detector (PKGS=./internal/run)
-	assets=$$(hack/envtest-assets); KUBEBUILDER_ASSETS=$$assets go test -race $(PKGS)
+	assets=$$(hack/envtest-assets); postgres=$$(hack/postgres-bin); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test -race -parallel 4 $(PKGS)
 ifeq ($(PKGS),./...)
+	postgres=$$(hack/postgres-bin); STORE=postgres POSTGRES_BIN=$$postgres go test -race -parallel 4 ./test/system
 	$(STATIC) go test -C hack/images ./...
 endif
+
+.PHONY: fuzz
+fuzz: ## Fuzz each parser, and the loopback protocol (FUZZTIME=10s)
+	@hack/fuzz
 
 .PHONY: envtest-assets
 envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
