@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,7 +21,9 @@ import (
 	"github.com/agentdrain/agentdrain/internal/admin"
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/pki"
 	"github.com/agentdrain/agentdrain/internal/version"
 )
@@ -57,12 +60,12 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	database, err := sqlite.Open(filepath.Join(dataDir, "ledger.db"))
+	database, err := openDatabase(dataDir)
 	if err != nil {
 		return err
 	}
 	defer database.Close()
-	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Log: log})
+	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Log: log, Host: os.Getenv("POD_IP")})
 
 	pods, podsErr := listen(ctx, control.PodPort)
 	controller, controllerErr := listen(ctx, control.Port)
@@ -77,6 +80,17 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 		cancel()
 	})
 	return l.Serve(ctx, ledger.Listeners{Pods: pods, Control: controller, Admin: operators})
+}
+
+// postgresEnv holds a connection string. It is no flag, since it may hold a password.
+const postgresEnv = "AGENTDRAIN_POSTGRES"
+
+func openDatabase(dataDir string) (store.Database, error) {
+	// A Secret that was made from a file ends with a line break.
+	if connection, chosen := os.LookupEnv(postgresEnv); chosen {
+		return postgres.Open(strings.TrimSpace(connection))
+	}
+	return sqlite.Open(filepath.Join(dataDir, "ledger.db"))
 }
 
 func listen(ctx context.Context, port int) (net.Listener, error) {

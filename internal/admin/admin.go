@@ -34,4 +34,6 @@ type Page struct {
 // Count is the number of runs that an order changed.
 type Count struct {
 	Runs int `json:"runs"`
+	// Skipped counts the runs that could not be adopted, because their IDs are in use.
+	Skipped int `json:"skipped,omitzero"`
 }

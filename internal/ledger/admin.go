@@ -45,6 +45,7 @@ var adminRoutes = map[string]adminRoute{
 	"POST resolve": {Right{"update", "runs"}, (*order).resolve},
 	"POST stop":    {Right{"update", "runs"}, (*order).stop},
 	"POST purge":   {Right{"delete", "runs"}, (*order).purgeRuns},
+	"POST adopt":   {Right{"update", adoption}, (*order).adopt},
 }
 
 func (l *Ledger) adminAPI() http.Handler {
@@ -166,8 +167,10 @@ func (o *order) read() error {
 	if err := cmp.Or(keyErr, err); err != nil {
 		return err
 	}
-	body, err := o.readPart(o.ctx, key, part)
+	body, transfer, err := o.readPart(o.ctx, key, part)
+	defer transfer.shrink(0)
 	if err == nil {
+		_ = http.NewResponseController(o.response).SetWriteDeadline(time.Now().Add(transferTime))
 		o.response.Header().Set("Content-Type", "application/octet-stream")
 		_, _ = o.response.Write(body)
 	}

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -44,6 +46,7 @@ type engine struct {
 	runWatch   watchers[store.Key]
 	tails      tails
 	controller feed
+	shares     shares
 }
 
 // workload is a run.Workload with the ledger's own bookkeeping.
@@ -64,6 +67,7 @@ func load(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, err
 		term: term, log: log, commands: make(chan command, queueLength), stopped: make(chan struct{}),
 		workloads: map[store.WorkloadID]*workload{}, byRef: map[run.Ref]*workload{},
 		byPod: map[string]*workload{}, sessions: map[string]*session{}, lastTick: time.Now(),
+		shares: shares{transfers: semaphore.NewWeighted(transferBudget)},
 	}
 	live := 0
 	for id, image := range images {
@@ -99,7 +103,7 @@ func (e *engine) run(ctx context.Context) error {
 		var next command
 		select {
 		case <-ctx.Done():
-			return nil
+			return context.Cause(ctx)
 		case <-ticker.C:
 			next = e.tick
 		case next = <-e.commands:
@@ -147,13 +151,22 @@ func (e *engine) post(ctx context.Context, c command) error {
 }
 
 // ask runs a function on the engine, and returns its result once its changes are committed.
-func ask[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (none T, err error) {
+func ask[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (T, error) {
+	return askBy(ctx, e, func(c command) error { return e.post(ctx, c) }, question)
+}
+
+// askWithin is ask for a call of some size, within its workload's share of the queue.
+func askWithin[T any](ctx context.Context, e *engine, id store.WorkloadID, bytes int, question func(*txn) (T, error)) (T, error) {
+	return askBy(ctx, e, func(c command) error { return e.postCalls(ctx, id, 1, bytes, c) }, question)
+}
+
+func askBy[T any](ctx context.Context, e *engine, post func(command) error, question func(*txn) (T, error)) (none T, err error) {
 	var (
 		result    T
 		refusal   error
 		committed = make(chan struct{})
 	)
-	err = e.post(ctx, func(tx *txn) {
+	err = post(func(tx *txn) {
 		result, refusal = question(tx)
 		tx.then(func() { close(committed) })
 	})

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -33,12 +34,15 @@ type Options struct {
 	Authority *pki.Authority
 	Reviewer  Reviewer
 	Log       *slog.Logger
+	// Host is where a standby reaches this ledger. It defaults to loopback.
+	Host string
 }
 
 // Ledger serves sidecars and the controller.
 type Ledger struct {
 	Options
-	engine atomic.Pointer[engine]
+	engine  atomic.Pointer[engine]
+	standby standby
 }
 
 // New returns a Ledger that does nothing until Serve.
@@ -61,13 +65,19 @@ type Listeners struct{ Pods, Control, Admin net.Listener }
 
 // Serve answers until ctx ends.
 func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
+	candidate := store.Candidate{Address: listeners.addresses(cmp.Or(l.Host, "127.0.0.1")), Follow: func(leader string) {
+		if l.standby.follow(leader) && leader != "" {
+			l.Log.Info("Standing by", "active", leader)
+		}
+	}}
+	listeners = listeners.behind(&l.standby)
 	rpc := grpc.NewServer(
 		grpc.Creds(credentials.NewTLS(l.Authority.LedgerTLS())),
 		grpc.StaticStreamWindowSize(wire.Window), grpc.StaticConnWindowSize(4*wire.Window),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second}),
 	)
-	wire.RegisterLedgerServer(rpc, newPodAPI(l))
+	wire.RegisterLedgerServer(rpc, &podAPI{ledger: l})
 	control, admin := l.webServer(l.controlAPI()), l.webServer(l.adminAPI())
 	// The API server's proxy would show a certificate that is not ours.
 	admin.TLSConfig.ClientAuth = tls.NoClientCert
@@ -79,7 +89,7 @@ func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
 		defer control.Close()
 		defer admin.Close()
 		defer rpc.Stop()
-		return l.lead(ctx)
+		return l.lead(ctx, candidate)
 	})
 	return group.Wait()
 }
@@ -99,14 +109,15 @@ func ignore(err, expected error) error {
 }
 
 // lead serves one term after another.
-func (l *Ledger) lead(ctx context.Context) error {
-	for {
-		err := l.serveTerm(ctx)
+func (l *Ledger) lead(ctx context.Context, candidate store.Candidate) error {
+	for logged := (time.Time{}); ; {
+		err := l.serveTerm(ctx, candidate)
 		if errors.Is(err, store.ErrNewerSchema) {
 			return err
 		}
-		if ctx.Err() == nil {
-			l.Log.Error("The database failed; checkpoints wait until it is back", "error", err)
+		if ctx.Err() == nil && time.Since(logged) > 5*time.Second {
+			logged = time.Now()
+			l.Log.Error("This ledger cannot write; checkpoints wait until one can", "error", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -116,12 +127,21 @@ func (l *Ledger) lead(ctx context.Context) error {
 	}
 }
 
-func (l *Ledger) serveTerm(ctx context.Context) (err error) {
-	term, err := store.Begin(ctx, l.Database)
+func (l *Ledger) serveTerm(ctx context.Context, candidate store.Candidate) (err error) {
+	term, err := store.Begin(ctx, l.Database, candidate)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, term.End()) }()
+	ctx, depose := context.WithCancelCause(ctx)
+	defer depose(nil)
+	go func() {
+		select {
+		case <-term.Lost():
+			depose(errors.New("it has lost the writer's lock"))
+		case <-ctx.Done():
+		}
+	}()
 	e, err := load(ctx, term, l.Log)
 	if err != nil {
 		return err
@@ -157,13 +177,13 @@ func (e *engine) evicting(ctx context.Context) bool {
 	return evicting
 }
 
-// Health serves the kubelet's probes. Only the active ledger is ready, so the Service finds it.
+// Health serves the kubelet's probes. A ledger is ready if it can serve, or forward to one that does.
 func (l *Ledger) Health() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !l.Active() {
-			http.Error(w, "not the active ledger", http.StatusServiceUnavailable)
+		if _, leader := l.standby.target(0); !l.Active() && leader == "" {
+			http.Error(w, "no ledger is active", http.StatusServiceUnavailable)
 		}
 	})
 	return mux

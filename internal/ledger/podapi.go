@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
@@ -17,12 +15,7 @@ import (
 // podAPI is the service that sidecars call.
 type podAPI struct {
 	wire.UnimplementedLedgerServer
-	ledger    *Ledger
-	transfers *semaphore.Weighted
-}
-
-func newPodAPI(l *Ledger) *podAPI {
-	return &podAPI{ledger: l, transfers: semaphore.NewWeighted(transferBudget)}
+	ledger *Ledger
 }
 
 // Describe implements wire.LedgerServer.
@@ -69,12 +62,17 @@ func (e *engine) describe(ctx context.Context, key store.Key, wait time.Duration
 
 // Read implements wire.LedgerServer.
 func (a *podAPI) Read(request *wire.ReadRequest, stream wire.Ledger_ReadServer) error {
+	return withinTransferTime(func() error { return a.sendBody(request, stream) })
+}
+
+func (a *podAPI) sendBody(request *wire.ReadRequest, stream wire.Ledger_ReadServer) error {
 	ctx := stream.Context()
 	e, who, err := a.ledger.authenticate(ctx)
 	if err != nil {
 		return err
 	}
-	body, err := e.readPart(ctx, who.key(request.GetRun()), request.GetPart())
+	body, transfer, err := e.readPart(ctx, who.key(request.GetRun()), request.GetPart())
+	defer transfer.shrink(0)
 	if refusal := wire.Refuse(err); refusal != nil {
 		return stream.Send(&wire.Piece{Refusal: refusal})
 	} else if err != nil {
@@ -92,7 +90,8 @@ func (a *podAPI) Read(request *wire.ReadRequest, stream wire.Ledger_ReadServer) 
 	return nil
 }
 
-func (e *engine) readPart(ctx context.Context, key store.Key, part string) ([]byte, error) {
+// readPart returns a payload and, if it is large, the room that it takes until the caller frees it.
+func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body []byte, room *transfer, err error) {
 	missing := run.Errorf(run.CodeNotFound, "run %q has no %s", key.Run, strings.Join(strings.Fields(part), " "))
 	if part == run.PartPrevious {
 		r, err := e.describe(ctx, key, 0)
@@ -100,12 +99,17 @@ func (e *engine) readPart(ctx context.Context, key store.Key, part string) ([]by
 			key.Run, err = e.term.Previous(ctx, key.Workload, r)
 		}
 		if part = run.PartResult; err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	body, err := e.term.Read(ctx, key, part)
-	if errors.Is(err, store.ErrNoPayload) {
-		return nil, missing
+	if body, err = e.term.ReadSmall(ctx, key, part); errors.Is(err, store.ErrLarge) {
+		if room, err = e.shares.transfer(ctx, key.Workload, run.MaxPayload); err == nil {
+			body, err = e.term.Read(ctx, key, part)
+			room.shrink(int64(len(body)))
+		}
 	}
-	return body, err
+	if errors.Is(err, store.ErrNoPayload) {
+		err = missing
+	}
+	return body, room, err
 }

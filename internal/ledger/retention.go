@@ -64,6 +64,7 @@ func (tx *txn) horizons() map[store.WorkloadID]time.Time {
 func (tx *txn) drop(w *workload) {
 	delete(tx.workloads, w.id)
 	delete(tx.used, w)
+	tx.shares.byWorkload.Delete(w.id)
 	if tx.byRef[w.Ref] == w {
 		delete(tx.byRef, w.Ref)
 	}

@@ -29,6 +29,9 @@ type Reviewer interface {
 // Right is an RBAC verb on a subresource of agentworkloads.
 type Right struct{ Verb, Subresource string }
 
+// adoption reaches into an earlier namespace, so the right to it must be cluster-wide.
+const adoption = "adoption"
+
 // ErrBadToken says that a token proves nothing, as opposed to a review that could not be had.
 var ErrBadToken = errors.New("the token is not valid for agentdrain")
 
@@ -84,14 +87,17 @@ func (a apiReviewer) Allow(ctx context.Context, token string, workload run.Ref, 
 	} else if err != nil {
 		return err
 	}
-	if standsFor(user.Username, workload, need) {
+	scope := workload
+	if need.Subresource == adoption {
+		scope = run.Ref{}
+	} else if standsFor(user.Username, workload, need) {
 		return nil
 	}
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
 			Group: "agentdrain.dev", Resource: "agentworkloads", Subresource: need.Subresource, Verb: need.Verb,
-			Namespace: workload.Namespace, Name: workload.Name,
+			Namespace: scope.Namespace, Name: scope.Name,
 		},
 	}}
 	for key, values := range user.Extra {

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
@@ -118,6 +120,7 @@ func (s *session) take(ctx context.Context, e *engine, who caller, up *wire.Up) 
 	if len(up.GetCalls()) == 0 {
 		s.outbox.Put()
 	}
+	size := proto.Size(up)
 	calls := make([]*call, len(up.GetCalls()))
 	for i, message := range up.GetCalls() {
 		calls[i] = prepare(who, message)
@@ -125,7 +128,7 @@ func (s *session) take(ctx context.Context, e *engine, who caller, up *wire.Up) 
 	if len(calls) == 0 && up.GetReport() == nil {
 		return nil
 	}
-	return e.post(ctx, func(tx *txn) {
+	return e.postCalls(ctx, who.workload, len(calls), size, func(tx *txn) {
 		w, p := tx.podOf(who)
 		if tx.sessions[who.pod] != s {
 			return

@@ -41,7 +41,7 @@ func (tx *txn) recall(w *workload, id string) *run.Run {
 	if r := w.Run(id); r != nil {
 		return r
 	}
-	r, err := tx.term.Run(context.WithoutCancel(tx.ctx), store.Key{Workload: w.id, Run: id})
+	r, err := tx.term.Urgent.Run(tx.ctx, store.Key{Workload: w.id, Run: id})
 	if err != nil {
 		tx.err = err
 	} else if r != nil {
@@ -68,7 +68,7 @@ func (tx *txn) has(key store.Key, name string) bool {
 	if tx.written[part{key, name}] {
 		return true
 	}
-	found, err := tx.term.Has(context.WithoutCancel(tx.ctx), key, name)
+	found, err := tx.term.Urgent.Has(tx.ctx, key, name)
 	tx.err = cmp.Or(tx.err, err)
 	return found
 }

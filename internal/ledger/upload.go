@@ -5,14 +5,15 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 const (
-	// transferBudget bounds the large bodies in memory at once.
-	transferBudget = 3 * run.MaxPayload
+	// transferTime is how long a peer that has stopped may hold room for a large body.
+	transferTime = 2 * time.Minute
 	// sliceChunks is how much of a large checkpoint one transaction takes: about 256 KiB,
 	// so that the small writes beside it hardly wait.
 	sliceChunks = 16
@@ -20,6 +21,22 @@ const (
 
 // Upload implements wire.LedgerServer.
 func (a *podAPI) Upload(stream wire.Ledger_UploadServer) error {
+	return withinTransferTime(func() error { return a.receiveBody(stream) })
+}
+
+// withinTransferTime returns without a transfer that has stalled, which ends its stream and so frees it.
+func withinTransferTime(transfer func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- transfer() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(transferTime):
+		return unavailable(errors.New("a transfer took too long"))
+	}
+}
+
+func (a *podAPI) receiveBody(stream wire.Ledger_UploadServer) error {
 	ctx := stream.Context()
 	e, who, err := a.ledger.authenticate(ctx)
 	if err != nil {
@@ -43,14 +60,15 @@ func (a *podAPI) upload(ctx context.Context, e *engine, who caller, first *wire.
 	if err := errors.Join(message.Check(), wire.CheckSize(room)); err != nil {
 		return nil, err
 	}
-	message.Body = append(make([]byte, 0, max(0, room)), first.GetData()...)
 	if room < 0 {
 		room = run.MaxPayload
 	}
-	if err := a.transfers.Acquire(ctx, room); err != nil {
+	transfer, err := e.shares.transfer(ctx, who.workload, room)
+	if err != nil {
 		return nil, err
 	}
-	defer a.transfers.Release(room)
+	defer transfer.shrink(0)
+	message.Body = append(make([]byte, 0, max(0, first.GetSize())), first.GetData()...)
 	for {
 		piece, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -70,7 +88,7 @@ func (e *engine) perform(ctx context.Context, who caller, message *wire.Call) (*
 		return e.performInSlices(ctx, newCall(who, message))
 	}
 	c := prepare(who, message)
-	return ask(ctx, e, func(tx *txn) (*wire.Reply, error) { return tx.execute(c), nil })
+	return askWithin(ctx, e, who.workload, len(c.payload), func(tx *txn) (*wire.Reply, error) { return tx.execute(c), nil })
 }
 
 // performInSlices stores the chunks that a large checkpoint adds, a few at a time, and then
@@ -87,7 +105,7 @@ func (e *engine) performInSlices(ctx context.Context, c *call) (*wire.Reply, err
 	}
 	c.snapshot, c.delta, c.Body = snapshot(len(c.GetBody()), delta.Manifest()), delta, nil
 	for {
-		reply, err := ask(ctx, e, func(tx *txn) (*wire.Reply, error) { return tx.nextSlice(c, basis) })
+		reply, err := askWithin(ctx, e, c.who.workload, sliceChunks*bytesPerCall, func(tx *txn) (*wire.Reply, error) { return tx.nextSlice(c, basis) })
 		if reply != nil || err != nil {
 			return reply, err
 		}

@@ -50,3 +50,24 @@ func (w *Workload) Forget(r *Run) {
 		r.Purging, r.forgotten, w.news = true, true, max(w.news, Routine)
 	}
 }
+
+// Adopt takes a run from a hidden workload, which has no pods. In its thread it goes to the back.
+func (w *Workload) Adopt(from *Workload, r *Run, now time.Time) {
+	adopted := *r
+	from.unindex(r)
+	if !r.State.Ended() {
+		from.leave(r)
+	}
+	// It stays there as an ended run that is being purged, until the next Flush.
+	r.State, r.Purging, r.forgotten = Cancelled, true, true
+
+	adopted.dirty, adopted.Blames = false, false
+	w.runs[adopted.ID] = &adopted
+	if adopted.Key != "" && !adopted.State.Ended() {
+		adopted.Place = w.nextMoment(now)
+		w.join(&adopted)
+	}
+	w.index(&adopted)
+	w.runChanged(&adopted)
+	w.news = max(w.news, Routine)
+}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,8 @@ type Stream struct {
 	Covered int64 `json:"covered,omitzero"`
 	// InEpoch is how many events the present owner has emitted.
 	InEpoch int64 `json:"inEpoch,omitzero"`
+	// Restored is when the run came back from a backup, in Unix microseconds. It voids the cursors from before.
+	Restored int64 `json:"restored,omitzero"`
 }
 
 // Reset is event number N of a run: the step is being repeated, so all after event To is void.
@@ -73,7 +76,9 @@ func (w *Workload) beginEpoch(r *Run) {
 // Cursor names event n of this run, and of no later run that has its ID.
 func (r *Run) Cursor(n int64) string { return r.cursorPrefix() + strconv.FormatInt(n, 10) }
 
-func (r *Run) cursorPrefix() string { return strconv.FormatInt(r.Created.UnixMicro(), 36) + "-" }
+func (r *Run) cursorPrefix() string {
+	return strconv.FormatInt(cmp.Or(r.Stream.Restored, r.Created.UnixMicro()), 36) + "-"
+}
 
 // ParseCursor is the inverse of Cursor. An empty cursor is the start of the stream.
 func (r *Run) ParseCursor(cursor string) (int64, error) {

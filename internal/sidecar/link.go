@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	grpcbackoff "google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
@@ -22,21 +23,20 @@ import (
 const (
 	firstBackoff = 20 * time.Millisecond
 	maxBackoff   = time.Second
-	dialTimeout  = 750 * time.Millisecond
+	// A Service may still lead to a ledger that is gone or frozen, so a dial soon gives up.
+	dialTimeout = 600 * time.Millisecond
 	// The ledger answers every heartbeat, so this much silence means that it is gone.
 	silenceLimit = 3 * time.Second
 )
 
 // link keeps a session open with the ledger.
 type link struct {
-	address   string
-	tls       *tls.Config
-	readToken func() (string, error)
-	pod       *pod
-	log       *slog.Logger
-	lastCall  atomic.Uint64
-	// token is the one that the ledger last accepted. It stays good after it expires.
-	token string
+	address  string
+	tls      *tls.Config
+	pod      *pod
+	log      *slog.Logger
+	lastCall atomic.Uint64
+	token    token
 
 	mu      sync.Mutex
 	session *session
@@ -45,7 +45,7 @@ type link struct {
 }
 
 func newLink(address string, config *tls.Config, readToken func() (string, error), p *pod, log *slog.Logger) *link {
-	return &link{address: address, tls: config, readToken: readToken, pod: p, log: log, opened: make(chan struct{})}
+	return &link{address: address, tls: config, token: token{read: readToken}, pod: p, log: log, opened: make(chan struct{})}
 }
 
 // await returns the session, once there is one.
@@ -90,7 +90,7 @@ func (l *link) maintain(ctx context.Context) {
 	go l.pod.abandonUnclaimed(ctx)
 	var lastProblem string
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		welcomed, err := l.connect(ctx)
+		welcomed, err := l.connect(ctx, dialTimeout+backoff)
 		if ctx.Err() != nil {
 			return
 		}
@@ -98,7 +98,7 @@ func (l *link) maintain(ctx context.Context) {
 			backoff, lastProblem = firstBackoff, ""
 		}
 		if status.Code(err) == codes.Unauthenticated {
-			l.token = ""
+			l.token.forget()
 		}
 		if problem := status.Convert(err).Message(); problem != lastProblem {
 			l.log.Warn("No session with the ledger; checkpoints wait", "error", problem)
@@ -115,15 +115,15 @@ func (l *link) maintain(ctx context.Context) {
 var errSilence = errors.New("the ledger has gone silent")
 
 // connect runs one session, on a connection of its own: the last may lead to a dead node.
-func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
-	if l.token == "" {
-		if l.token, err = l.readToken(); err != nil {
-			return false, err
-		}
+func (l *link) connect(ctx context.Context, patience time.Duration) (welcomed bool, err error) {
+	address, err := resolve(ctx, l.address)
+	if err != nil {
+		return false, err
 	}
-	conn, err := grpc.NewClient("passthrough:///"+l.address,
-		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(podToken(l.token)),
-		grpc.WithContextDialer(dial), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
+	conn, err := grpc.NewClient("passthrough:///"+address,
+		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(&l.token),
+		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: patience, Backoff: grpcbackoff.Config{BaseDelay: patience, MaxDelay: patience}}),
+		grpc.WithNoProxy(), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
 		grpc.WithStaticStreamWindowSize(wire.DownWindow), grpc.WithStaticConnWindowSize(4*wire.Window),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)))
 	if err != nil {
@@ -156,22 +156,23 @@ func (l *link) connect(ctx context.Context) (welcomed bool, err error) {
 			welcomed = true
 			l.log.Info("Connected to the ledger")
 			go s.send(ctx, stream, l.pod)
+			go l.token.keepFresh(ctx, s.client)
 			l.publish(s)
 		}
 	}
 }
 
-// dial soon gives up on an address, because a Service may still lead to a pod that is gone.
-func dial(ctx context.Context, address string) (net.Conn, error) {
+// resolve comes before the dial, so that slow DNS does not use up its short timeout.
+func resolve(ctx context.Context, address string) (string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	ips, err := net.DefaultResolver.LookupHost(ctx, host)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(ips[0], port))
+	return net.JoinHostPort(ips[0], port), nil
 }
 
 func (l *link) publish(s *session) {
@@ -184,11 +185,3 @@ func (l *link) publish(s *session) {
 	}
 	l.session = s
 }
-
-type podToken string
-
-func (t podToken) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{wire.TokenKey: string(t)}, nil
-}
-
-func (podToken) RequireTransportSecurity() bool { return true }

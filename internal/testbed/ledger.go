@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"time"
@@ -65,7 +66,7 @@ func StartLedger(t T, options LedgerOptions) *Ledger {
 	return l
 }
 
-// Start starts the ledger again after Stop, and returns when it is active.
+// Start starts the ledger again after Stop, and returns when it is active or standing by.
 func (l *Ledger) Start() {
 	l.t.Helper()
 	database, err := l.Open()
@@ -76,7 +77,11 @@ func (l *Ledger) Start() {
 	l.Stop = background(l.t, func(ctx context.Context) error {
 		return errors.Join(server.Serve(ctx, listeners), database.Close())
 	})
-	Await(l.t, "the ledger to be active", server.Active)
+	Await(l.t, "the ledger to be ready", func() bool {
+		probe := httptest.NewRecorder()
+		server.Health().ServeHTTP(probe, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/readyz", nil))
+		return probe.Code == http.StatusOK
+	})
 	l.Pods.Point(listeners.Pods.Addr().String())
 	l.Control.Point(listeners.Control.Addr().String())
 	l.Admin.Point(listeners.Admin.Addr().String())

@@ -3,10 +3,12 @@ package testbed
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // T is the part of testing.T, and of GinkgoT, that a testbed needs.
@@ -16,10 +18,22 @@ type T interface {
 	TempDir() string
 	Fatalf(format string, args ...any)
 	Errorf(format string, args ...any)
+	Skipf(format string, args ...any)
 }
 
-// Log is quiet unless TESTBED_LOG is set.
+var captured atomic.Pointer[slog.Logger]
+
+// CaptureLogs sends to w every line, debug ones too, of all that starts before the test ends.
+func CaptureLogs(t T, w io.Writer) {
+	captured.Store(slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelDebug})))
+	t.Cleanup(func() { captured.Store(nil) })
+}
+
+// Log is quiet unless TESTBED_LOG is set, or logs are captured.
 func Log() *slog.Logger {
+	if log := captured.Load(); log != nil {
+		return log
+	}
 	if os.Getenv("TESTBED_LOG") == "" {
 		return slog.New(slog.DiscardHandler)
 	}

@@ -71,6 +71,13 @@ func (w *Workload) Declare(change func(*run.Declaration)) (view *run.View) {
 	return view
 }
 
+// Lease is the policy's.
+func (w *Workload) Lease() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.declaration.Policy.Lease
+}
+
 // View is the ledger's account now.
 func (w *Workload) View() *run.View { return w.Declare(func(*run.Declaration) {}) }
 

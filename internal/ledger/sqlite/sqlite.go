@@ -25,7 +25,7 @@ import (
 var embedded embed.FS
 
 const (
-	readers   = 4
+	readers   = 5
 	lockRetry = 50 * time.Millisecond
 )
 
@@ -67,7 +67,7 @@ func (d *Database) Close() error { return d.reader.Close() }
 
 // Lock implements store.Database. An evicted ledger's replacement may mount the volume
 // while it still runs, and waits here.
-func (d *Database) Lock(ctx context.Context) (store.Writer, error) {
+func (d *Database) Lock(ctx context.Context, _ store.Candidate) (store.Writer, error) {
 	w := &writer{lock: flock.New(d.path + ".lock"), prepared: map[string]*sql.Stmt{}}
 	if _, err := w.lock.TryLockContext(ctx, lockRetry); err != nil {
 		return nil, fmt.Errorf("locking %s: %w", d.path, err)
@@ -134,6 +134,9 @@ func (w *writer) exec(ctx context.Context, query string, args ...any) (err error
 	_, err = statement.ExecContext(ctx, args...)
 	return err
 }
+
+// Lost never yields: the kernel takes the lock only from a process that has died.
+func (*writer) Lost() <-chan struct{} { return nil }
 
 func (w *writer) Close() (err error) {
 	for _, statement := range w.prepared {

@@ -22,7 +22,7 @@ func TestEveryCommitIsSynced(t *testing.T) {
 	database, err := Open(filepath.Join(t.TempDir(), "ledger.db"))
 	g.Expect(err).NotTo(HaveOccurred())
 	defer database.Close()
-	locked, err := database.Lock(t.Context())
+	locked, err := database.Lock(t.Context(), store.Candidate{})
 	g.Expect(err).NotTo(HaveOccurred())
 	defer locked.Close()
 	const full = "2"

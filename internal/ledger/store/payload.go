@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/agentdrain/agentdrain/internal/run"
 )
 
 // The first byte of a stored payload or chunk says how to read the rest.
@@ -40,6 +42,9 @@ func (p Payload) unpack() ([]byte, error) {
 	case len(p) > 0 && p[0] == encodingRaw:
 		return p[1:], nil
 	case len(p) > 0 && p[0] == encodingS2:
+		if size, _ := s2.DecodedLen(p[1:]); size > run.MaxPayload {
+			return nil, errors.New("a stored payload is damaged")
+		}
 		return s2.Decode(nil, p[1:])
 	default:
 		return nil, errors.New("a stored payload has an unknown encoding")
@@ -63,21 +68,44 @@ var ErrNoPayload = errors.New("no such payload")
 
 // Has reports whether a run has a part.
 func (s Store) Has(ctx context.Context, key Key, part string) (found bool, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM payloads WHERE workload = $1 AND run = $2 AND part = $3)`,
-		key.with(part)...).Scan(&found)
+	err = s.row(ctx, `SELECT EXISTS (SELECT 1 FROM payloads WHERE workload = $1 AND run = $2 AND part = $3)`, key.with(part), &found)
 	return found, err
+}
+
+// ErrLarge says that a part is too large for ReadSmall.
+var ErrLarge = errors.New("the payload is large")
+
+// ReadSmall is Read for a part that takes little memory, as most do.
+func (s Store) ReadSmall(ctx context.Context, key Key, part string) ([]byte, error) {
+	const small = 64 << 10
+	var (
+		size    int
+		payload []byte
+	)
+	err := s.row(ctx, `SELECT length(data), CASE WHEN length(data) <= $4 THEN data END FROM payloads
+		WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part, small), &size, &payload)
+	if len(payload) > 0 && payload[0] == encodingS2 {
+		size, _ = s2.DecodedLen(payload[1:])
+	}
+	if size > small || len(payload) > 0 && payload[0] == encodingChunks {
+		return nil, ErrLarge
+	}
+	return s.open(ctx, key, payload, err)
 }
 
 // Read returns one part of a run.
 func (s Store) Read(ctx context.Context, key Key, part string) ([]byte, error) {
 	var payload []byte
-	err := s.db.QueryRowContext(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`,
-		key.with(part)...).Scan(&payload)
+	err := s.row(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part), &payload)
+	return s.open(ctx, key, payload, err)
+}
+
+func (s Store) open(ctx context.Context, key Key, payload []byte, err error) ([]byte, error) {
 	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return nil, ErrNoPayload
 	case err != nil:
 		return nil, err
+	case payload == nil:
+		return nil, ErrNoPayload
 	case len(payload) > 0 && payload[0] == encodingChunks:
 		return s.assemble(ctx, key, payload[1:])
 	default:
@@ -98,13 +126,27 @@ func (s Store) assemble(ctx context.Context, key Key, manifest []byte) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
+	ids, err := chunkIDs(manifest)
+	if err != nil {
+		return nil, err
+	}
 	var parts [][]byte
-	for id := range slices.Chunk(manifest, len(ChunkID{})) {
-		chunk, found := chunks[ChunkID(id)]
+	for _, id := range ids {
+		chunk, found := chunks[id]
 		if !found {
 			return nil, fmt.Errorf("the checkpoint was replaced while it was read: chunk %x is gone", id)
 		}
 		parts = append(parts, chunk)
 	}
 	return slices.Concat(parts...), nil
+}
+
+func chunkIDs(manifest []byte) (ids []ChunkID, err error) {
+	for id := range slices.Chunk(manifest, len(ChunkID{})) {
+		if len(id) < len(ChunkID{}) {
+			return nil, errors.New("a stored list of chunks is damaged")
+		}
+		ids = append(ids, ChunkID(id))
+	}
+	return ids, nil
 }

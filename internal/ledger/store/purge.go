@@ -26,7 +26,7 @@ func (s Store) HasParts(ctx context.Context, key Key) (found bool, err error) {
 		tests = append(tests, `EXISTS (SELECT 1 FROM `+t.table+ofRun+`)`)
 	}
 	query := `SELECT ` + strings.Join(tests, ` OR `)
-	err = s.db.QueryRowContext(ctx, query, key.with()...).Scan(&found)
+	err = s.row(ctx, query, key.with(), &found)
 	return found, err
 }
 
@@ -49,4 +49,12 @@ func (b *Batch) DeleteRun(key Key) {
 func (b *Batch) DeleteWorkload(id WorkloadID) {
 	b.add(`DELETE FROM drains WHERE workload = $1`, []any{int64(id)})
 	b.add(`DELETE FROM workloads WHERE id = $1`, []any{int64(id)})
+}
+
+// MoveRun gives a run, with all its parts, to another workload.
+func (b *Batch) MoveRun(key Key, to WorkloadID) {
+	for _, t := range partTables {
+		b.add(`UPDATE `+t.table+` SET workload = $3`+ofRun, key.with(int64(to)))
+	}
+	b.add(`UPDATE runs SET workload = $3`+whereRun, key.with(int64(to)))
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,11 +16,8 @@ func (s Store) Previous(ctx context.Context, workload WorkloadID, r *run.Run) (i
 	if r.State.Ended() {
 		before = r.Since.UnixMicro()
 	}
-	err = s.db.QueryRowContext(ctx, `SELECT id FROM runs WHERE workload = $1 AND thread = $2 AND ended < $3
-		AND state || '' = 'Succeeded' ORDER BY ended DESC LIMIT 1`, int64(workload), r.Key, before).Scan(&id)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
-	}
+	err = s.row(ctx, `SELECT id FROM runs WHERE workload = $1 AND thread = $2 AND ended < $3
+		AND state || '' = 'Succeeded' ORDER BY ended DESC LIMIT 1`, []any{int64(workload), r.Key, before}, &id)
 	return id, err
 }
 

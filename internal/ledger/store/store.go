@@ -16,7 +16,7 @@ import (
 // Database is one kind of SQL database.
 type Database interface {
 	// Lock waits until this process is the only writer, and brings the schema up to date.
-	Lock(ctx context.Context) (Writer, error)
+	Lock(ctx context.Context, candidate Candidate) (Writer, error)
 	// Reader sees every transaction that has been committed.
 	Reader() *sql.DB
 	Close() error
@@ -26,7 +26,28 @@ type Database interface {
 type Writer interface {
 	// Commit runs the statements as one transaction, and returns once that is on disk.
 	Commit(ctx context.Context, statements []Statement) error
+	// Lost is closed if the lock passes to another, or may have.
+	Lost() <-chan struct{}
 	Close() error
+}
+
+// Candidate is a ledger that waits for the writer's lock. Its zero value forwards to nobody.
+type Candidate struct {
+	// Address is shown to the others while this one holds the lock.
+	Address string
+	// Follow is given the holder's Address while another holds it, and "" when none does.
+	Follow func(address string)
+}
+
+// StandBy is for a Database to say who holds the lock.
+func (c Candidate) StandBy(holder string) {
+	// The lock of this pod's last process may have yet to expire.
+	if holder == c.Address {
+		holder = ""
+	}
+	if c.Follow != nil {
+		c.Follow(holder)
+	}
 }
 
 // Statement is SQL with $n parameters, which every Database understands.
@@ -59,23 +80,28 @@ func Migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, migrations 
 // Store reads what has been committed. It is safe for concurrent use.
 type Store struct {
 	db *sql.DB
+	// turns keeps one connection free for the commit loop, whose own Store has none.
+	turns chan struct{}
 }
 
 // Term is one ledger's time as the writer. Once another has begun, it can commit nothing.
 type Term struct {
 	Store
+	// Urgent reads for the commit loop, and waits for no other reader.
+	Urgent Store
 	writer Writer
 	number int64
 }
 
 // Begin waits for the writer's lock, and fences every earlier term.
-func Begin(ctx context.Context, database Database) (*Term, error) {
-	writer, err := database.Lock(ctx)
+func Begin(ctx context.Context, database Database, candidate Candidate) (*Term, error) {
+	writer, err := database.Lock(ctx, candidate)
 	if err != nil {
 		return nil, err
 	}
-	t := &Term{Store: Store{database.Reader()}, writer: writer}
-	err = t.db.QueryRowContext(ctx, `SELECT term FROM ledger`).Scan(&t.number)
+	db := database.Reader()
+	t := &Term{Store: Store{db, make(chan struct{}, db.Stats().MaxOpenConnections-1)}, Urgent: Store{db: db}, writer: writer}
+	err = t.row(ctx, `SELECT term FROM ledger`, nil, &t.number)
 	if err == nil {
 		err = writer.Commit(ctx, []Statement{{advanceTerm, []any{t.number, t.number + 1}}})
 	}
@@ -98,11 +124,22 @@ func (t *Term) Commit(ctx context.Context, batch *Batch) error {
 	return t.writer.Commit(ctx, append(batch.statements, Statement{advanceTerm, []any{t.number, t.number}}))
 }
 
+// Lost is closed if the writer's lock is.
+func (t *Term) Lost() <-chan struct{} { return t.writer.Lost() }
+
 // End releases the writer's lock.
 func (t *Term) End() error { return t.writer.Close() }
 
 // each calls scan for every row of a query.
 func (s Store) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
+	if s.turns != nil {
+		select {
+		case s.turns <- struct{}{}:
+			defer func() { <-s.turns }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
@@ -114,4 +151,9 @@ func (s Store) each(ctx context.Context, query string, args []any, scan func(*sq
 		}
 	}
 	return rows.Err()
+}
+
+// row scans a query's row, and leaves the destinations alone if there is none.
+func (s Store) row(ctx context.Context, query string, args []any, into ...any) error {
+	return s.each(ctx, query, args, func(rows *sql.Rows) error { return rows.Scan(into...) })
 }

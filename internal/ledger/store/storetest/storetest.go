@@ -60,7 +60,7 @@ func (s *subject) connect() store.Database {
 
 func (s *subject) begin() {
 	s.database = s.connect()
-	term, err := store.Begin(s.t.Context(), s.database)
+	term, err := store.Begin(s.t.Context(), s.database, store.Candidate{})
 	s.Expect(err).NotTo(HaveOccurred())
 	s.t.Cleanup(func() { _ = term.End() })
 	s.Term = term
@@ -69,7 +69,7 @@ func (s *subject) begin() {
 // relock ends the term, and takes the writer's lock with none.
 func (s *subject) relock() store.Writer {
 	s.Expect(s.End()).To(Succeed())
-	writer, err := s.database.Lock(s.t.Context())
+	writer, err := s.database.Lock(s.t.Context(), store.Candidate{})
 	s.Expect(err).NotTo(HaveOccurred())
 	return writer
 }
@@ -132,9 +132,9 @@ func refusesAStaleTerm(s *subject) {
 	writer := s.relock()
 	defer writer.Close()
 	var err error
-	s.Term, err = store.Begin(s.t.Context(), alreadyLocked{s.database, writer})
+	s.Term, err = store.Begin(s.t.Context(), alreadyLocked{s.database, writer}, store.Candidate{})
 	s.Expect(err).NotTo(HaveOccurred())
-	s.Expect(store.Begin(s.t.Context(), alreadyLocked{s.database, writer})).NotTo(BeNil())
+	s.Expect(store.Begin(s.t.Context(), alreadyLocked{s.database, writer}, store.Candidate{})).NotTo(BeNil())
 	s.Expect(s.save(run.Run{ID: key.Run}, &run.Stored{}, "after")).NotTo(Succeed())
 	s.Expect(s.state()).To(BeEquivalentTo("before"))
 }
@@ -145,12 +145,14 @@ type alreadyLocked struct {
 	writer store.Writer
 }
 
-func (d alreadyLocked) Lock(context.Context) (store.Writer, error) { return d.writer, nil }
+func (d alreadyLocked) Lock(context.Context, store.Candidate) (store.Writer, error) {
+	return d.writer, nil
+}
 
 func admitsOneWriter(s *subject) {
 	standby, began := s.connect(), make(chan error, 1)
 	go func() {
-		term, err := store.Begin(s.t.Context(), standby)
+		term, err := store.Begin(s.t.Context(), standby, store.Candidate{})
 		if err == nil {
 			err = term.End()
 		}
@@ -167,7 +169,7 @@ func refusesANewerSchema(s *subject) {
 		{SQL: `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`},
 	})).To(Succeed())
 	s.Expect(writer.Close()).To(Succeed())
-	s.Expect(store.Begin(s.t.Context(), s.connect())).Error().
+	s.Expect(store.Begin(s.t.Context(), s.connect(), store.Candidate{})).Error().
 		To(And(MatchError(store.ErrNewerSchema), MatchError(ContainSubstring("version 9999"))))
 }
 

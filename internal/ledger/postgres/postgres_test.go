@@ -1,0 +1,58 @@
+package postgres_test
+
+import (
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	. "github.com/onsi/gomega"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/storetest"
+	"github.com/agentdrain/agentdrain/internal/testbed"
+)
+
+func TestContract(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartPostgres(t)
+	storetest.Run(t, func(t *testing.T) storetest.Opener { return server.Opener(t) })
+}
+
+func begin(t *testing.T, connection string) (*store.Term, store.Database, error) {
+	database, err := postgres.Open(connection)
+	testbed.Must(t, err)
+	t.Cleanup(func() { _ = database.Close() })
+	term, err := store.Begin(t.Context(), database, store.Candidate{})
+	return term, database, err
+}
+
+func TestAServerThatDoesNotSyncIsRefused(t *testing.T) {
+	t.Parallel()
+	_, _, err := begin(t, testbed.StartPostgres(t, "fsync=off").NewDatabase(t))
+	NewWithT(t).Expect(err).To(MatchError(ContainSubstring("fsync off")))
+}
+
+func TestCommitsAreSynchronousAndNoStuckTransactionHoldsThemUp(t *testing.T) {
+	t.Parallel()
+	g, connection := NewWithT(t), testbed.StartPostgres(t, "synchronous_commit=off").NewDatabase(t)
+	term, database, err := begin(t, connection)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(term.End()).To(Succeed())
+
+	frozen, err := pgx.Connect(t.Context(), connection)
+	g.Expect(err).NotTo(HaveOccurred())
+	defer frozen.Close(t.Context())
+	g.Expect(frozen.Exec(t.Context(), `BEGIN; UPDATE ledger SET term = term`)).Error().NotTo(HaveOccurred())
+
+	writer, err := database.Lock(t.Context(), store.Candidate{})
+	g.Expect(err).NotTo(HaveOccurred())
+	defer writer.Close()
+	g.Expect(writer.Commit(t.Context(), []store.Statement{
+		{SQL: `UPDATE ledger SET term = CASE WHEN current_setting('synchronous_commit') = 'on' THEN term END`},
+	})).To(Succeed())
+}
+
+func TestABadConnectionStringIsNotQuoted(t *testing.T) {
+	_, err := postgres.Open("postgres://user:hunter2@host:port/db")
+	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("connection string"), Not(ContainSubstring("hunter2")))))
+}

@@ -1,0 +1,94 @@
+package ledger
+
+import (
+	"context"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// standby forwards connections to the active ledger, so that a Service may lead to either.
+// It sees only TLS.
+type standby struct {
+	mu sync.Mutex
+	// leader is the active ledger's addresses, one for each listener, or empty.
+	leader string
+	// pipes end when the leader changes.
+	pipes context.Context //nolint:containedctx // As above.
+	cut   context.CancelFunc
+}
+
+func (s *standby) follow(leader string) (changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if leader == s.leader {
+		return false
+	}
+	if s.cut != nil {
+		s.cut()
+	}
+	s.leader = leader
+	s.pipes, s.cut = context.WithCancel(context.Background())
+	return true
+}
+
+func (s *standby) target(port int) (context.Context, string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if addresses := strings.Fields(s.leader); port < len(addresses) {
+		return s.pipes, addresses[port]
+	}
+	return nil, ""
+}
+
+// addresses says where other ledgers reach these listeners.
+func (l Listeners) addresses(host string) string {
+	var addresses []string
+	for _, listener := range []net.Listener{l.Pods, l.Control, l.Admin} {
+		addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)))
+	}
+	return strings.Join(addresses, " ")
+}
+
+func (l Listeners) behind(s *standby) Listeners {
+	return Listeners{forwarder{l.Pods, s, 0}, forwarder{l.Control, s, 1}, forwarder{l.Admin, s, 2}}
+}
+
+// forwarder accepts only the connections that there is no other ledger for.
+type forwarder struct {
+	net.Listener
+	standby *standby
+	port    int
+}
+
+func (f forwarder) Accept() (net.Conn, error) {
+	for {
+		conn, err := f.Listener.Accept()
+		ctx, target := f.standby.target(f.port)
+		if err != nil || target == "" {
+			return conn, err
+		}
+		go pipe(ctx, conn, target)
+	}
+}
+
+func pipe(ctx context.Context, client net.Conn, target string) {
+	defer client.Close()
+	leader, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, "tcp", target)
+	if err != nil {
+		return
+	}
+	defer leader.Close()
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	for to, from := range map[net.Conn]net.Conn{leader: client, client: leader} {
+		go func() {
+			defer done()
+			_, _ = io.Copy(to, from)
+		}()
+	}
+	<-ctx.Done()
+}
