@@ -86,7 +86,7 @@ PROCS ?= 8
 e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
-	hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
+	POSTGRES_BIN=$$(hack/postgres-bin) hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
 		$(if $(FOCUS),--focus "$$FOCUS") $(GINKGO_FLAGS) bin/test/e2e.test
 
 .PHONY: lint

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -33,12 +34,18 @@ const containerName = "manager"
 
 type settings struct {
 	namespace, sidecarImage, ledgerHost, metricsAddress, healthAddress string
+
+	namespaces []string
 }
 
 func main() {
 	var s settings
 	var level slog.Level
 	flag.StringVar(&s.namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "agentdrain-system"), "the operator's own namespace")
+	flag.Func("namespaces", "the namespaces to serve, with commas between them (default: all)", func(list string) error {
+		s.namespaces = append(s.namespaces, strings.Split(list, ",")...)
+		return nil
+	})
 	flag.StringVar(&s.sidecarImage, "sidecar-image", "", "the sidecar's image (default: that of this container, in the pod $POD_NAME)")
 	flag.StringVar(&s.ledgerHost, "ledger-host", "", "the ledger's host (default: agentdrain-ledger.NAMESPACE.svc)")
 	flag.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "where to serve metrics, or 0 for nowhere")
@@ -83,7 +90,7 @@ func serve(ctx context.Context, s settings) error {
 		LeaderElectionReleaseOnCancel: true,
 		Metrics:                       metrics.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:        s.healthAddress,
-	}, ledger, podspec.Operator{SidecarImage: s.sidecarImage, Ledger: net.JoinHostPort(host, strconv.Itoa(control.PodPort)), CA: certificate})
+	}, ledger, podspec.Operator{SidecarImage: s.sidecarImage, Ledger: net.JoinHostPort(host, strconv.Itoa(control.PodPort)), CA: certificate}, s.namespaces...)
 	if err != nil {
 		return err
 	}

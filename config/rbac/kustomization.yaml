@@ -5,3 +5,4 @@ resources:
 - controller.yaml
 - ledger.yaml
 - users.yaml
+- admin.yaml

@@ -21,8 +21,11 @@ rules:
   resources: [agentworkloads, agentworkloads/scale]
   verbs: [create, update, patch, delete, deletecollection]
 - apiGroups: [agentdrain.dev]
-  resources: [agentworkloads/runs, agentworkloads/payloads]
+  resources: [agentworkloads/runs]
   verbs: [get, list, create, update, delete]
+- apiGroups: [agentdrain.dev]
+  resources: [agentworkloads/payloads]
+  verbs: [get]
 ---
 # Anyone may knock at the admin API, through the API server. The ledger checks each caller's rights.
 apiVersion: rbac.authorization.k8s.io/v1

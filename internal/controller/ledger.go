@@ -25,6 +25,8 @@ type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // ledgerLink is the controller's side of the ledger.
 type ledgerLink struct {
 	client *control.Client
+	// namespace is the only one whose workloads this link hears of, unless it is empty.
+	namespace string
 	// known holds the run.Ref of each workload that the ledger has an entry for.
 	known sync.Map
 	// lostAt is when a call last found no ledger. Without it every workload in turn would
@@ -76,8 +78,10 @@ func (l *ledgerLink) watch(ctx context.Context, queue requestQueue) {
 				l.lostAt.Store(nil)
 				log.FromContext(ctx).Info("Following the ledger")
 			}
-			l.known.Store(ref, true)
-			enqueue(ref)
+			if l.namespace == "" || l.namespace == ref.Namespace {
+				l.known.Store(ref, true)
+				enqueue(ref)
+			}
 		})
 		if ctx.Err() != nil {
 			return

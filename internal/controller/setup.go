@@ -6,20 +6,26 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -40,6 +46,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=pods,verbs=get
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,resourceNames=agentdrain-ca,verbs=get
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=events,verbs=create;patch
@@ -61,48 +68,104 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, groups.AddToScheme(scheme)
 }
 
-// NewManager returns a manager that runs the controller. It sets the options' scheme, cache and client.
-func NewManager(config *rest.Config, options manager.Options, ledger *control.Client, operator podspec.Operator) (manager.Manager, error) {
-	ours, err := labels.Parse(v1alpha1.WorkloadLabel)
-	if err != nil {
-		return nil, err
-	}
+// NewManager returns a manager that runs the controller, in the given namespaces or else in all.
+// It sets the options' scheme, cache and client.
+func NewManager(config *rest.Config, options manager.Options, ledger *control.Client, operator podspec.Operator, namespaces ...string) (manager.Manager, error) {
+	var err error
 	if options.Scheme, err = Scheme(); err != nil {
 		return nil, err
 	}
-	options.Cache.DefaultTransform = cache.TransformStripManagedFields()
-	options.Cache.ByObject = map[client.Object]cache.ByObject{
-		&corev1.Pod{}:                {Label: ours, Transform: slimPod},
-		&appsv1.ControllerRevision{}: {Label: ours},
+	if options.Cache, options.Client, err = caching(metav1.NamespaceAll); err != nil {
+		return nil, err
 	}
-	// A pass that did not see the last one's writes would create or drain too many pods.
-	options.Client.Cache = &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("creating the manager: %w", err)
 	}
-
-	r := &reconciler{
-		client: mgr.GetClient(), live: mgr.GetAPIReader(), recorder: mgr.GetEventRecorder(reporter),
-		ledger: &ledgerLink{client: ledger}, operator: operator,
+	recorder, err := newRecorder(mgr)
+	if err != nil {
+		return nil, err
 	}
-	for _, kind := range []client.Object{&corev1.Pod{}, &appsv1.ControllerRevision{}} {
-		if err := mgr.GetFieldIndexer().IndexField(context.Background(), kind, workloadIndex, workloadName); err != nil {
-			return nil, err
+	add := func(scope cluster.Cluster, namespace string) error {
+		return addController(mgr, scope.GetCache(), &reconciler{
+			client: scope.GetClient(), live: scope.GetAPIReader(), recorder: recorder,
+			ledger: &ledgerLink{client: ledger, namespace: namespace}, operator: operator,
+		})
+	}
+	if len(namespaces) == 0 {
+		return mgr, add(mgr, metav1.NamespaceAll)
+	}
+	// A cache can tell that it has seen a write only if one watch feeds it, so each namespace
+	// has a cache and a controller of its own. The manager's cache stays empty.
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		scope, err := namespaceScope(mgr, namespace)
+		if err == nil {
+			err = add(scope, namespace)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("namespace %q: %w", namespace, err)
 		}
 	}
-	return mgr, builder.ControllerManagedBy(mgr).
-		For(&v1alpha1.AgentWorkload{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+	return mgr, nil
+}
+
+func caching(namespace string) (cache.Options, client.Options, error) {
+	ours, err := labels.Parse(v1alpha1.WorkloadLabel)
+	options := cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:                {Label: ours, Transform: slimPod},
+			&appsv1.ControllerRevision{}: {Label: ours},
+		},
+	}
+	if namespace != metav1.NamespaceAll {
+		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	// A pass that did not see the last one's writes would create or drain too many pods.
+	return options, client.Options{Cache: &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}}, err
+}
+
+func namespaceScope(mgr manager.Manager, namespace string) (cluster.Cluster, error) {
+	if problems := validation.IsDNS1123Label(namespace); len(problems) > 0 {
+		return nil, errors.New(problems[0])
+	}
+	cacheOptions, clientOptions, err := caching(namespace)
+	if err != nil {
+		return nil, err
+	}
+	scope, err := cluster.New(mgr.GetConfig(), func(o *cluster.Options) {
+		o.Scheme, o.HTTPClient, o.Cache, o.Client = mgr.GetScheme(), mgr.GetHTTPClient(), cacheOptions, clientOptions
+	})
+	if err != nil {
+		return nil, err
+	}
+	// As a plain function, or the manager would start nothing until this cache had filled.
+	return scope, mgr.Add(manager.RunnableFunc(scope.Start))
+}
+
+func addController(mgr manager.Manager, objects cache.Cache, r *reconciler) error {
+	options := controller.Options{
+		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   passTimeout,
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetry, maxRetry),
+	}
+	name := "agentworkload"
+	if r.ledger.namespace != metav1.NamespaceAll {
+		name += "-" + r.ledger.namespace
+		// A namespace that was deleted, and its RoleBinding with it, must not stop the others.
+		options.CacheSyncTimeout = math.MaxInt64
+	}
+	watches := builder.ControllerManagedBy(mgr).Named(name).WithOptions(options).
+		WatchesRawSource(source.Kind[client.Object](objects, &v1alpha1.AgentWorkload{}, &handler.EnqueueRequestForObject{}, predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Func(r.ledger.start))
+	for _, kind := range []client.Object{&corev1.Pod{}, &appsv1.ControllerRevision{}} {
+		if err := objects.IndexField(context.Background(), kind, workloadIndex, workloadName); err != nil {
+			return err
+		}
 		// By label, not by owner: pods outlive a deleted workload, and the ledger must hear of them.
-		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(workloadOf)).
-		Watches(&appsv1.ControllerRevision{}, handler.EnqueueRequestsFromMapFunc(workloadOf)).
-		WatchesRawSource(source.Func(r.ledger.start)).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			ReconciliationTimeout:   passTimeout,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minRetry, maxRetry),
-		}).
-		Complete(r)
+		watches = watches.WatchesRawSource(source.Kind(objects, kind, handler.EnqueueRequestsFromMapFunc(workloadOf)))
+	}
+	return watches.Complete(r)
 }
 
 const workloadIndex = "workload"

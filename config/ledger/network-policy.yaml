@@ -1,0 +1,21 @@
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: agentdrain-ledger
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: agentdrain-ledger
+  policyTypes: [Ingress]
+  ingress:
+  # No selector can name the API server's proxy, or an agent on the host's network. Both ports ask for a token.
+  - ports:
+    - {port: 7443}
+    - {port: 8444}
+  # A standby ledger forwards the controller's connections to the active one.
+  - ports:
+    - {port: 8443}
+    from:
+    - podSelector:
+        matchExpressions:
+        - {key: app.kubernetes.io/name, operator: In, values: [agentdrain-controller, agentdrain-ledger]}
