@@ -15,6 +15,10 @@ rules:
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+# To tell a namespace from an earlier one of its name.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

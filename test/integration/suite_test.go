@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes"
@@ -27,6 +28,7 @@ const operatorNamespace = "agentdrain-system"
 
 var (
 	ctx       = context.Background()
+	env       *envtest.Environment
 	api       client.WithWatch
 	clientset *kubernetes.Clientset
 	// The controller and the ledger have only the rights that config/rbac gives them.
@@ -44,7 +46,7 @@ func TestIntegration(t *testing.T) {
 
 var _ = BeforeSuite(func() {
 	log.SetLogger(GinkgoLogr)
-	env := &envtest.Environment{CRDDirectoryPaths: []string{"../../config/crd/bases"}, ErrorIfCRDPathMissing: true}
+	env = &envtest.Environment{CRDDirectoryPaths: []string{"../../config/crd/bases"}, ErrorIfCRDPathMissing: true}
 	env.ControlPlane.GetAPIServer().Configure().
 		Disable("disable-admission-plugins").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
@@ -54,30 +56,37 @@ var _ = BeforeSuite(func() {
 
 	scheme, err := controller.Scheme()
 	Expect(err).NotTo(HaveOccurred())
+	Expect(rbacv1.AddToScheme(scheme)).To(Succeed())
 	api, err = client.NewWithWatch(admin, client.Options{Scheme: scheme})
 	Expect(err).NotTo(HaveOccurred())
 	clientset = kubernetes.NewForConfigOrDie(admin)
 
-	for _, file := range []string{"default/namespace", "rbac/role", "rbac/controller", "rbac/ledger"} {
+	for _, file := range []string{"default/namespace", "rbac/role", "rbac/controller", "rbac/ledger", "rbac/users", "rbac/admin"} {
 		for _, object := range manifests(file) {
 			Expect(api.Create(ctx, object)).To(Succeed())
 		}
 	}
-	as := func(account string) *rest.Config {
-		config := rest.CopyConfig(admin)
-		config.Impersonate.UserName = "system:serviceaccount:" + operatorNamespace + ":" + account
-		return config
-	}
-	asController, asLedger = as("agentdrain-controller"), as("agentdrain-ledger")
+	asController, asLedger = as(operatorNamespace, "agentdrain-controller"), as(operatorNamespace, "agentdrain-ledger")
 })
 
+func as(namespace, account string) *rest.Config {
+	config := rest.CopyConfig(env.Config)
+	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":" + account
+	return config
+}
+
 // manifests reads a file under config/.
-func manifests(name string) (objects []*unstructured.Unstructured) {
+func manifests(name string) []*unstructured.Unstructured {
 	GinkgoHelper()
 	file, err := os.OpenInRoot("../../config", name+".yaml")
 	Expect(err).NotTo(HaveOccurred())
 	defer file.Close()
-	for decoder := yaml.NewYAMLToJSONDecoder(file); ; {
+	return decode(file)
+}
+
+func decode(documents io.Reader) (objects []*unstructured.Unstructured) {
+	GinkgoHelper()
+	for decoder := yaml.NewYAMLToJSONDecoder(documents); ; {
 		object := &unstructured.Unstructured{}
 		err := decoder.Decode(object)
 		if errors.Is(err, io.EOF) {
@@ -86,4 +95,10 @@ func manifests(name string) (objects []*unstructured.Unstructured) {
 		Expect(err).NotTo(HaveOccurred())
 		objects = append(objects, object)
 	}
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
 }

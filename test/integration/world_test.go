@@ -2,11 +2,14 @@ package integration
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
@@ -16,7 +19,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -42,13 +44,20 @@ type world struct {
 	// writes counts the controller's requests to the API server, other than reads.
 	writes         atomic.Int64
 	stopController func()
+	// apiDown fails the ledger's requests to the API server.
+	apiDown atomic.Bool
 }
 
 func newWorld() *world {
 	GinkgoHelper()
 	namespace := newNamespace()
 	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: rollouttest.Workload().Name}}
-	reviewer, err := ledger.NewReviewer(asLedger)
+	reviewer, err := ledger.NewReviewer(intercepted(asLedger, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+		if w.apiDown.Load() {
+			return nil, syscall.ECONNREFUSED
+		}
+		return next.RoundTrip(r)
+	}))
 	Expect(err).NotTo(HaveOccurred())
 	w.ledger = testbed.StartLedger(GinkgoT(), testbed.LedgerOptions{Reviewer: reviewer})
 	w.operator = podspec.Operator{SidecarImage: "agentdrain:1", Ledger: w.ledger.Pods.Address(), CA: string(w.ledger.CertPEM)}
@@ -65,7 +74,12 @@ func newWorld() *world {
 
 func newNamespace() string {
 	GinkgoHelper()
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "spec-"}}
+	return createNamespace(metav1.ObjectMeta{GenerateName: "spec-"})
+}
+
+func createNamespace(name metav1.ObjectMeta) string {
+	GinkgoHelper()
+	namespace := &corev1.Namespace{ObjectMeta: name}
 	Expect(api.Create(ctx, namespace)).To(Succeed())
 	Expect(api.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "default"}})).To(Succeed())
 	return namespace.Name
@@ -75,22 +89,31 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
+func intercepted(base *rest.Config, intercept func(http.RoundTripper, *http.Request) (*http.Response, error)) *rest.Config {
+	wrapped := rest.CopyConfig(base)
+	wrapped.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) { return intercept(next, r) })
+	})
+	return wrapped
+}
+
 func (w *world) startController() {
 	GinkgoHelper()
-	counted := rest.CopyConfig(asController)
-	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(r *http.Request) (*http.Response, error) {
-			if r.Method != http.MethodGet {
-				w.writes.Add(1)
-			}
-			return next.RoundTrip(r)
-		})
-	})
-	mgr, err := controller.NewManager(counted, manager.Options{
-		Metrics:    metrics.Options{BindAddress: "0"},
-		Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{w.key.Namespace: {}}},
-		Controller: config.Controller{SkipNameValidation: new(true)},
-	}, w.ledger.Client, w.operator)
+	w.startControllerAs(intercepted(asController, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+		if r.Method != http.MethodGet {
+			w.writes.Add(1)
+		}
+		return next.RoundTrip(r)
+	}), w.key.Namespace)
+}
+
+func (w *world) startControllerAs(identity *rest.Config, namespaces ...string) {
+	GinkgoHelper()
+	options := manager.Options{Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}}
+	if log := testbed.Log(); log.Enabled(ctx, slog.LevelInfo) {
+		options.Logger = logr.FromSlogHandler(log.With("part", "controller").Handler())
+	}
+	mgr, err := controller.NewManager(identity, options, w.ledger.Client, w.operator, namespaces...)
 	Expect(err).NotTo(HaveOccurred())
 	running, cancel := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
