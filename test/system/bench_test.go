@@ -29,7 +29,7 @@ func directAgent(b *testing.B, ledger *testbed.Ledger, w *testbed.Workload, hand
 // BenchmarkEmitToFollower has 200 runs on one pod emit 50 tokens a second each, and follows each from another pod.
 func BenchmarkEmitToFollower(b *testing.B) {
 	const runs, interval, tokens = 200, time.Second / 50, 500
-	ledger := testbed.StartLedger(b, testbed.LedgerOptions{})
+	ledger := testbed.StartLedger(b, defaultStore(b))
 	w, zero := ledger.NewWorkload(b, "bench"), time.Now()
 	emitter := directAgent(b, ledger, w, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		offset, _ := strconv.Atoi(string(run.Input))
@@ -72,7 +72,7 @@ func BenchmarkEmitToFollower(b *testing.B) {
 func BenchmarkCheckpoint(b *testing.B) {
 	for _, runs := range []int{1, 64} {
 		b.Run(fmt.Sprint(runs, "runs"), func(b *testing.B) {
-			ledger := testbed.StartLedger(b, testbed.LedgerOptions{})
+			ledger := testbed.StartLedger(b, defaultStore(b))
 			agent := directAgent(b, ledger, ledger.NewWorkload(b, "bench"), func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 				states := noise(8 << 10)
 				for n := range b.N/runs + 1 {

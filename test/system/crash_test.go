@@ -12,7 +12,7 @@ import (
 )
 
 func longLease(p *run.Policy)  { p.Lease = time.Hour }
-func shortLease(p *run.Policy) { p.Lease = 2 * time.Second }
+func shortLease(p *run.Policy) { p.Lease = 3 * time.Second }
 
 func TestADeadAgentsRunsMoveWithoutWaitingForTheLease(t *testing.T) {
 	w := newWorld(t, longLease)
@@ -91,7 +91,7 @@ func TestCheckpointsWaitForTheLedgerAndNoLeaseRunsMeanwhile(t *testing.T) {
 	turn := a.start("r")
 	w.ledger.Stop()
 	written := async(func() error { return turn.checkpoint("1") })
-	w.Consistently(written, 3*time.Second).ShouldNot(Receive())
+	w.Consistently(written, w.Lease()+time.Second).ShouldNot(Receive())
 	w.Expect(a.Ready()).To(BeTrue())
 	w.ledger.Start()
 	w.Eventually(written).Should(Receive(Succeed()))

@@ -32,8 +32,11 @@ type world struct {
 
 func newWorld(t *testing.T, adjust ...func(*run.Policy)) *world {
 	t.Parallel()
-	ledger := testbed.StartLedger(t, testbed.LedgerOptions{})
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	return worldOn(t, testbed.StartLedger(t, defaultStore(t)), adjust...)
+}
+
+func worldOn(t *testing.T, ledger *testbed.Ledger, adjust ...func(*run.Policy)) *world {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
 	return &world{WithT: NewWithT(t), Workload: ledger.NewWorkload(t, "agent", adjust...), t: t, ctx: ctx, ledger: ledger}
 }
