@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"context"
+	"net"
+	"strconv"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
+	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
@@ -27,6 +30,26 @@ var _ = Describe("A workload", func() {
 		Expect(pods[0].Spec.TerminationGracePeriodSeconds).To(HaveValue(BeEquivalentTo(42)))
 		Expect(pods[0].Spec.Containers[0].Lifecycle).To(HaveField("PreStop.HTTPGet", Not(BeNil())))
 		Expect(pods[0].Labels).To(HaveKeyWithValue("agentdrain.dev/workload", workload.Name))
+	})
+
+	It("is not drained by another pod that calls its hooks", func(ctx context.Context) {
+		workload, pods := deploy(ctx, one)
+		port := "http://" + net.JoinHostPort(pods[0].Status.PodIP, strconv.Itoa(podconfig.KubeletPort))
+		outside, caller := startOutsider(ctx, testbed.BusyboxImage)
+		get := func(path string) error {
+			_, err := outside.Kubectl(ctx, "exec", caller.Name, "--", "/bin/wget", "-qO-", port+path)
+			return err
+		}
+
+		for _, hook := range []string{podconfig.PodHookPrefix, podconfig.AgentHookPrefix} {
+			Expect(get(hook + "guess")).To(MatchError(ContainSubstring("403 Forbidden")))
+			Expect(get(hook)).To(MatchError(ContainSubstring("404 Not Found")))
+		}
+
+		// A pod that has begun to drain fails this probe at once.
+		Expect(get(podconfig.ReadyPath)).To(Succeed())
+		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+		Expect(workload.Status.Drains).To(BeEmpty())
 	})
 
 	It("shows an invalid template in Stalled, and harms no pod", func(ctx context.Context) {
