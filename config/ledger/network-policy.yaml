@@ -10,11 +10,11 @@ spec:
   ingress:
   # No selector can name the API server's proxy, or an agent on the host's network. Both ports ask for a token.
   - ports:
-    - {port: 7443}
-    - {port: 8444}
+    - {port: 7443, protocol: TCP}
+    - {port: 8444, protocol: TCP}
   # A standby ledger forwards the controller's connections to the active one.
   - ports:
-    - {port: 8443}
+    - {port: 8443, protocol: TCP}
     from:
     - podSelector:
         matchExpressions:

@@ -10,4 +10,4 @@ spec:
   ingress:
   # Metrics. No policy keeps out the kubelet's probes.
   - ports:
-    - {port: 8080}
+    - {port: 8080, protocol: TCP}
