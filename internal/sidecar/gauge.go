@@ -107,7 +107,13 @@ func scrape(ctx context.Context, gauge podconfig.Gauge) (value int64, err error)
 }
 
 // sumGauge adds up the series of a metric. A labelled gauge that has no series yet is zero.
-func sumGauge(exposition io.Reader, metric string) (int64, error) {
+func sumGauge(exposition io.Reader, metric string) (_ int64, err error) {
+	defer func() {
+		// Prometheus's parser panics on some lines that have no metric name.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the metrics are malformed: %v", cause)
+		}
+	}()
 	text, err := io.ReadAll(exposition)
 	if err != nil {
 		return 0, err

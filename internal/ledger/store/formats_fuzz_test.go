@@ -1,0 +1,58 @@
+package store
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func FuzzPayload(f *testing.F) {
+	f.Add([]byte(Pack(bytes.Repeat([]byte("ab"), 200))))
+	f.Add(bytes.Repeat([]byte("ab"), 200))
+	f.Add([]byte{encodingS2, 0xff, 0xff, 0xff, 0xff, 0x07})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		// Damaged bytes may be refused, but must neither panic nor claim gigabytes.
+		_, _ = Payload(data).unpack()
+		body, err := Pack(data).unpack()
+		NewWithT(t).Expect(err).NotTo(HaveOccurred())
+		NewWithT(t).Expect(string(body)).To(Equal(string(data)))
+	})
+}
+
+func FuzzSplit(f *testing.F) {
+	f.Add([]byte("a turn of a conversation"), uint16(5000))
+	f.Fuzz(func(t *testing.T, pattern []byte, times uint16) {
+		body := bytes.Repeat(pattern, min(int(times), 3*maxChunk/(1+len(pattern))))
+		chunks := slices.Collect(split(body))
+		for _, chunk := range chunks {
+			NewWithT(t).Expect(len(chunk)).To(And(BeNumerically(">", 0), BeNumerically("<=", maxChunk)))
+		}
+		NewWithT(t).Expect(bytes.Equal(slices.Concat(chunks...), body)).To(BeTrue())
+	})
+}
+
+func FuzzChunkIDs(f *testing.F) {
+	f.Add(make([]byte, 32))
+	f.Add(make([]byte, 17))
+	f.Fuzz(func(t *testing.T, manifest []byte) {
+		ids, err := chunkIDs(manifest)
+		NewWithT(t).Expect(err == nil).To(Equal(len(ids)*len(ChunkID{}) == len(manifest)))
+	})
+}
+
+func FuzzEventRow(f *testing.F) {
+	f.Add([]byte("\x04ab\x05\x00"), int64(9))
+	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), int64(1))
+	f.Fuzz(func(t *testing.T, row []byte, last int64) {
+		events, err := decodeEvents(row, last)
+		if err != nil {
+			return
+		}
+		var batch Batch
+		batch.Append(Key{}, events)
+		args := batch.statements[0].Args
+		NewWithT(t).Expect(decodeEvents(args[3].([]byte), args[2].(int64))).To(Equal(events))
+	})
+}
