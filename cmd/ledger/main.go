@@ -21,9 +21,9 @@ import (
 	"github.com/agentdrain/agentdrain/internal/admin"
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/archive"
 	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
-	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/pki"
 	"github.com/agentdrain/agentdrain/internal/version"
 )
@@ -34,6 +34,9 @@ func main() {
 	dataDir := flag.String("data-dir", "/data", "directory of the SQLite database")
 	caDir := flag.String("ca-dir", "/etc/agentdrain/ca", "directory with the certificate authority's tls.crt and tls.key")
 	flag.Parse()
+	if flag.NArg() > 0 {
+		os.Exit(runCommand(flag.Args(), *dataDir))
+	}
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	log.Info("Starting the ledger", "version", version.Version)
 	if err := serve(*dataDir, *caDir, log); err != nil {
@@ -85,7 +88,7 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 // postgresEnv holds a connection string. It is no flag, since it may hold a password.
 const postgresEnv = "AGENTDRAIN_POSTGRES"
 
-func openDatabase(dataDir string) (store.Database, error) {
+func openDatabase(dataDir string) (archive.Database, error) {
 	// A Secret that was made from a file ends with a line break.
 	if connection, chosen := os.LookupEnv(postgresEnv); chosen {
 		return postgres.Open(strings.TrimSpace(connection))

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
@@ -26,7 +27,10 @@ func (e *engine) sweep(ctx context.Context) {
 		case <-e.stopped:
 			return
 		}
-		horizons, _ := ask(ctx, e, func(tx *txn) (map[store.WorkloadID]time.Time, error) { return tx.horizons(), nil })
+		horizons, _ := ask(ctx, e, func(tx *txn) (map[store.WorkloadID]time.Time, error) {
+			tx.err = cmp.Or(tx.err, tx.term.Check(tx.ctx))
+			return tx.horizons(), nil
+		})
 		for id, horizon := range horizons {
 			if firstEnded[id].After(horizon) {
 				continue

@@ -1,0 +1,17 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+)
+
+// Exclusively runs one transaction beside ledgers that may be serving, whose writes wait for it.
+func (d *Database) Exclusively(ctx context.Context, do func(*sql.Tx) error) error {
+	// Nobody can take the lease meanwhile. One who did would end this transaction, as a frozen ledger's.
+	return store.Transact(ctx, d.reader, `DO $$ BEGIN
+		LOCK TABLE leader, workloads, pods, drains, runs, payloads, chunks, events, ledger IN EXCLUSIVE MODE;
+		PERFORM set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+		END $$`, do)
+}

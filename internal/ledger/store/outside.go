@@ -1,0 +1,38 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// Transact runs a transaction outside any term, after a statement that takes its locks.
+func Transact(ctx context.Context, db *sql.DB, lock string, do func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if _, err := tx.ExecContext(ctx, lock); err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Depose ends the present term when tx commits. Its ledger then loads its state again.
+func Depose(ctx context.Context, tx *sql.Tx) error {
+	_, err := tx.ExecContext(ctx, `UPDATE ledger SET term = term + 1`)
+	return err
+}
+
+// Check tells a ledger that it is deposed, even if it has nothing to write.
+func (t *Term) Check(ctx context.Context) error {
+	var number int64
+	if err := t.Urgent.row(ctx, `SELECT term FROM ledger`, nil, &number); err != nil || number == t.number {
+		return err
+	}
+	return errors.New("its term was ended by another ledger, a restore or a move")
+}
