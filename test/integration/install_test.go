@@ -24,7 +24,7 @@ import (
 // objects, so that it shares no rights with another. It returns the Deployments by their part.
 func install(overlay, name string) map[string]*appsv1.Deployment {
 	GinkgoHelper()
-	build := exec.CommandContext(ctx, "../../hack/with", "kustomize", "--", "kustomize", "build", "../../config/"+overlay)
+	build := exec.CommandContext(ctx, "../../hack/with", "kustomize", "--", "kustomize", "build", "../../config/"+overlay) //nolint:gosec // The specs name the overlays.
 	build.Stderr = GinkgoWriter
 	renamed := bytes.ReplaceAll(must(build.Output()), []byte("agentdrain-"), []byte(name+"-"))
 	deployments := map[string]*appsv1.Deployment{}

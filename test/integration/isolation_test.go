@@ -144,7 +144,7 @@ var _ = Describe("Run data", func() {
 		for _, sign := range []string{"part=controller", "The ledger is active", "A phase is over", "PodDrained", "controller_runtime_reconcile_total"} {
 			Expect(strings.Contains(published, sign)).To(BeTrue(), "nothing that was gathered says %q", sign)
 		}
-		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark)), fmt.Sprintf("%x", mark), strings.Trim(fmt.Sprint([]byte(mark)), "[]")} {
+		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark)), fmt.Sprintf("%x", mark), strings.Trim(fmt.Sprintf("%d", []byte(mark)), "[]")} {
 			Expect(published).NotTo(ContainSubstring(form))
 		}
 	})
