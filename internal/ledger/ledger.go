@@ -96,9 +96,19 @@ func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
 
 func (l *Ledger) webServer(handler http.Handler) *http.Server {
 	return &http.Server{
-		Handler: handler, TLSConfig: l.Authority.LedgerTLS(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: l.hangUpIfInactive(handler), TLSConfig: l.Authority.LedgerTLS(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(l.Log.Handler(), slog.LevelDebug),
 	}
+}
+
+// hangUpIfInactive makes a client dial again, since a standby forwards only new connections.
+func (l *Ledger) hangUpIfInactive(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !l.Active() {
+			w.Header().Set("Connection", "close")
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func ignore(err, expected error) error {
