@@ -89,6 +89,20 @@ e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar build-i
 	POSTGRES_BIN=$$(hack/postgres-bin) hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
 		$(if $(FOCUS),--focus "$$FOCUS") $(GINKGO_FLAGS) bin/test/e2e.test
 
+FAULTS ?= 1200
+WORLDS ?= 4
+SEED ?= 1
+CHAOS = postgres=$$(hack/postgres-bin); POSTGRES_BIN=$$postgres go test -race ./test/chaos -v -count=1 -timeout=0 -parallel=64 -seed=$(SEED)
+.PHONY: chaos chaos-short chaos-mutants
+chaos: ## Check the promises under random faults, on both stores (FAULTS=1200, WORLDS=4, SEED=1)
+	$(CHAOS) -run Promises -faults=$(FAULTS) -worlds=$(WORLDS)
+
+chaos-short: ## The same with 120 faults, as CI runs it
+	$(CHAOS) -run Promises -faults=120
+
+chaos-mutants: ## Show that the chaos suite catches two broken ledgers
+	$(CHAOS) -run Mutants -faults=30
+
 .PHONY: lint
 lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
 	$(LINT) run $(PKGS)
