@@ -70,8 +70,13 @@ func (l *Ledger) serveAdmin(w http.ResponseWriter, r *http.Request) (err error) 
 	if o.engine, err = l.active(); err != nil {
 		return err
 	}
+	// The ledger hears of a namespace that was created again only once it has a workload of this name.
+	namespace, err := l.Reviewer.NamespaceUID(o.ctx, ref.Namespace)
+	if err != nil {
+		return err
+	}
 	o.workload, err = ask(o.ctx, o.engine, func(tx *txn) (store.WorkloadID, error) {
-		if w := tx.byRef[ref]; w != nil {
+		if w := tx.byRef[ref]; w != nil && (namespace == "" || namespace == w.NamespaceUID) {
 			return w.id, nil
 		}
 		return 0, run.Errorf(run.CodeNotFound, "the ledger has no workload %q", ref)
@@ -243,9 +248,10 @@ func (o *order) purgeRuns() error {
 	if err != nil {
 		return err
 	}
-	r, err := o.describe(o.ctx, key, 0)
-	if err != nil {
-		return err
+	// This finds a run whose purge was interrupted, too.
+	r, err := o.term.Run(o.ctx, key)
+	if err != nil || r == nil {
+		return cmp.Or(err, run.NotFound(key.Run))
 	}
 	if !r.State.Ended() {
 		return run.Errorf(run.CodeConflict, "run %q is %s; cancel it before you purge it", r.ID, r.State)

@@ -8,9 +8,11 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	core "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/agentdrain/agentdrain/internal/admin"
@@ -24,6 +26,8 @@ type Reviewer interface {
 	PodOf(ctx context.Context, token string) (string, error)
 	// Allow refuses a caller of the admin API who lacks a right on a workload.
 	Allow(ctx context.Context, token string, workload run.Ref, need Right) error
+	// NamespaceUID returns the UID of the namespace that has a name now, or "" if none has.
+	NamespaceUID(ctx context.Context, name string) (string, error)
 }
 
 // Right is an RBAC verb on a subresource of agentworkloads.
@@ -38,6 +42,7 @@ var ErrBadToken = errors.New("the token is not valid for agentdrain")
 type apiReviewer struct {
 	tokens authentication.TokenReviewInterface
 	access authorization.SubjectAccessReviewInterface
+	spaces core.NamespaceInterface
 }
 
 // NewReviewer returns a Reviewer that asks the API server.
@@ -47,10 +52,21 @@ func NewReviewer(config *rest.Config) (Reviewer, error) {
 	config.QPS = -1
 	tokens, tokensErr := authentication.NewForConfig(config)
 	access, accessErr := authorization.NewForConfig(config)
-	if err := errors.Join(tokensErr, accessErr); err != nil {
+	spaces, spacesErr := core.NewForConfig(config)
+	if err := errors.Join(tokensErr, accessErr, spacesErr); err != nil {
 		return nil, err
 	}
-	return apiReviewer{tokens.TokenReviews(), access.SubjectAccessReviews()}, nil
+	return apiReviewer{tokens.TokenReviews(), access.SubjectAccessReviews(), spaces.Namespaces()}, nil
+}
+
+func (a apiReviewer) NamespaceUID(ctx context.Context, name string) (string, error) {
+	namespace, err := a.spaces.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("reading the namespace: %w", err)
+	}
+	return string(namespace.UID), nil
 }
 
 func (a apiReviewer) user(ctx context.Context, token, audience string) (user authenticationv1.UserInfo, err error) {

@@ -109,6 +109,9 @@ func (trustingReviewer) PodOf(_ context.Context, token string) (string, error) {
 	return "", ledger.ErrBadToken
 }
 
+// NamespaceUID knows no namespace.
+func (trustingReviewer) NamespaceUID(context.Context, string) (string, error) { return "", nil }
+
 func (trustingReviewer) Allow(context.Context, string, run.Ref, ledger.Right) error { return nil }
 
 // CallAdmin calls the admin API. verb may carry a query.

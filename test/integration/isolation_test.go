@@ -87,6 +87,11 @@ var _ = Describe("A namespace that is deleted and created again", func() {
 		Expect(w.mustCall(adminToken(operatorNamespace, "agentdrain-admin"), "POST adopt", "")).To(ContainSubstring(`"runs":1`))
 		w.complete("old")
 	})
+
+	It("does not see the old runs before it has a workload either", func() {
+		status, reply := w.call(w.operatorToken(), "GET read?run=old&part=input", "")
+		Expect(status).To(Equal(http.StatusNotFound), reply)
+	})
 })
 
 var _ = Describe("Run data", func() {

@@ -61,6 +61,8 @@ func (trusting) PodOf(_ context.Context, token string) (string, error) { return 
 
 func (trusting) Allow(context.Context, string, run.Ref, ledger.Right) error { return nil }
 
+func (trusting) NamespaceUID(context.Context, string) (string, error) { return "", nil }
+
 func serveLedger() error {
 	authority, authorityErr := pki.Load([]byte(os.Getenv("CA_CERT")), []byte(os.Getenv("CA_KEY")))
 	database, databaseErr := openDatabase(os.Getenv("DATABASE"))

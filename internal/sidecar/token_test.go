@@ -1,0 +1,52 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"google.golang.org/grpc"
+
+	"github.com/agentdrain/agentdrain/internal/wire"
+)
+
+// reviewingLedger accepts a new token only while the API server is up.
+type reviewingLedger struct {
+	wire.LedgerClient
+	token     *token
+	apiServer atomic.Bool
+	accepted  atomic.Value
+}
+
+func (l *reviewingLedger) Describe(ctx context.Context, _ *wire.DescribeRequest, _ ...grpc.CallOption) (*wire.Reply, error) {
+	if !l.apiServer.Load() {
+		return nil, errors.New("no review")
+	}
+	metadata, err := l.token.GetRequestMetadata(ctx)
+	l.accepted.Store(metadata[wire.TokenKey])
+	return nil, err
+}
+
+func TestARenewedTokenIsUsedOnlyOnceTheLedgerHasAcceptedIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var file atomic.Value
+		file.Store("old")
+		ledger := &reviewingLedger{token: &token{read: func() (string, error) { return file.Load().(string), nil }}}
+		expectToken := func(want string) {
+			time.Sleep(2 * tokenCheck)
+			g.Expect(ledger.token.GetRequestMetadata(t.Context())).To(HaveKeyWithValue(wire.TokenKey, want))
+		}
+		go ledger.token.keepFresh(t.Context(), ledger)
+		expectToken("old")
+		file.Store("new")
+		expectToken("old")
+		ledger.apiServer.Store(true)
+		expectToken("new")
+		g.Expect(ledger.accepted.Load()).To(Equal("new"))
+	})
+}
