@@ -26,7 +26,7 @@ func refused(t *testing.T, err error) bool {
 }
 
 func FuzzParseCall(f *testing.F) {
-	for _, verb := range strings.Fields("start submit checkpoint succeed fail intent receipt park signal cancel retry") {
+	for verb := range strings.FieldsSeq("start submit checkpoint succeed fail intent receipt park signal cancel retry") {
 		f.Add("r", verb, "epoch=1&seq=2&handler=h&key=k&name=n&id=i&deadline=1m&recovery=idempotent&outcome=done")
 		f.Add("r", verb, "epoch=1&seq=2&handler=h&key=k&name=n&id=%ff&recovery=%ff&outcome=%ff")
 		f.Add("\x00", verb, "epoch=-1&seq=%zz")

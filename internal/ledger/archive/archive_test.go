@@ -87,7 +87,7 @@ func TestARestoreIsWholeOrNothing(t *testing.T) {
 			{"", "not an uncompressed agentdrain backup"},
 			{"\x1f\x8b\x08", "not an uncompressed agentdrain backup"},
 			{good[:len(good)/2], "damaged or cut short"},
-			{good[:strings.Index(good, endPrefix)], "last line is missing"},
+			{strings.Split(good, endPrefix)[0], "last line is missing"},
 			{good + good, "more follows"},
 			{strings.Replace(good, `"Handler"`, `"Handled"`, 1), "checksum does not match"},
 			{strings.Replace(good, `"table":"events"`, `"table":"ledger"`, 1), "no table"},

@@ -131,8 +131,9 @@ func (l *loader) add(ctx context.Context, r *row) error {
 
 func (l *loader) flush(ctx context.Context) (err error) {
 	if len(l.tuples) > 0 {
-		_, err = l.tx.ExecContext(ctx, //nolint:gosec // Our own names.
-			"INSERT INTO "+l.table.name+" ("+l.table.columns+") VALUES "+strings.Join(l.tuples, ","), l.args...)
+		//nolint:gosec // Our own names.
+		insert := "INSERT INTO " + l.table.name + " (" + l.table.columns + ") VALUES " + strings.Join(l.tuples, ",")
+		_, err = l.tx.ExecContext(ctx, insert, l.args...)
 	}
 	l.tuples, l.args, l.bytes = nil, nil, 0
 	return err
