@@ -58,7 +58,7 @@ func TestAFullDiskAcknowledgesNothingAndRecovers(t *testing.T) {
 	_, _ = rand.Read(state)
 	waiting := async(func() error { return turn.Checkpoint(w.ctx, state) })
 	w.Consistently(waiting, 2*time.Second).ShouldNot(Receive())
-	w.Expect(w.admin(http.MethodPost, "submit?run=new&handler=work", string(state)).Status).To(Equal(http.StatusServiceUnavailable))
+	w.Expect(w.admin(http.MethodPost, "submit?run=new&handler=work", "input").Status).To(Equal(http.StatusServiceUnavailable))
 	w.Expect(archive.Backup(w.ctx, w.beside(w.ledger.Open), io.Discard)).To(Equal(2), "a backup is one way out")
 
 	testbed.Must(t, syscall.Mount("tmpfs", dir, "tmpfs", syscall.MS_REMOUNT, "size=16m"))
