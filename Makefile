@@ -19,7 +19,7 @@ BUILD_LINUX := GOOS=linux GOARCH=$(ARCH) $(BUILD)
 LINUX := bin/linux-$(ARCH)
 WRITE_IMAGE := bin/hack/images write -arch $(ARCH)
 LINT := $(STATIC) $(CURDIR)/hack/with golangci-lint -- golangci-lint
-SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci)
+SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci sdk/*/check test/conformance/agents/*/run test/conformance/agents/*/prepare)
 
 .PHONY: help
 help: ## List the targets
@@ -102,6 +102,23 @@ chaos-short: ## The same with 120 faults, as CI runs it
 
 chaos-mutants: ## Show that the chaos suite catches two broken ledgers
 	$(CHAOS) -run Mutants -faults=30
+
+SDKS ?= go,python,typescript,java
+comma := ,
+CHECKED_SDKS = $(subst $(comma), ,$(SDKS))
+.PHONY: conformance sdk-test sdk-lint sdk-packages
+conformance: ## Hold each SDK to one set of scenarios (SDKS=python,go; FOCUS=regexp)
+	go test -race -tags conformance -count=1 -parallel 3 ./test/conformance -run "Conformance/./$${FOCUS:-}" -sdks $(SDKS)
+
+sdk-test: ## Test each SDK, and its package outside the checkout (SDKS=python,go)
+	$(BUILD) -o bin/ ./cmd/agentdrain-local
+	for sdk in $(CHECKED_SDKS); do AGENTDRAIN_LOCAL=$(CURDIR)/bin/agentdrain-local sdk/$$sdk/check test; done
+
+sdk-lint: ## Lint and type-check the SDKs that are not in Go
+	for sdk in $(filter-out go,$(CHECKED_SDKS)); do sdk/$$sdk/check lint; done
+
+sdk-packages: ## Write the wheel, the npm tarball and the jar to dist/
+	for sdk in $(filter-out go,$(CHECKED_SDKS)); do sdk/$$sdk/check package; done
 
 .PHONY: lint
 lint: ## Lint the Go code and the scripts (PKGS=./internal/run)

@@ -48,7 +48,8 @@ var adminRoutes = map[string]adminRoute{
 	"POST adopt":   {Right{"update", adoption}, (*order).adopt},
 }
 
-func (l *Ledger) adminAPI() http.Handler {
+// AdminAPI is what Serve answers on its admin port.
+func (l *Ledger) AdminAPI() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle(admin.Prefix+"{namespace}/{name}/{verb}", protocol.Handler(l.serveAdmin))
 	return mux

@@ -78,7 +78,7 @@ func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second}),
 	)
 	wire.RegisterLedgerServer(rpc, &podAPI{ledger: l})
-	control, admin := l.webServer(l.controlAPI()), l.webServer(l.adminAPI())
+	control, admin := l.webServer(l.controlAPI()), l.webServer(l.AdminAPI())
 	// The API server's proxy would show a certificate that is not ours.
 	admin.TLSConfig.ClientAuth = tls.NoClientCert
 	group, ctx := errgroup.WithContext(ctx)

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"context"
 	"crypto/subtle"
 	"maps"
 	"net/http"
@@ -23,6 +24,12 @@ func (s *Sidecar) hooks() http.Handler {
 		s.pod.awaitExit(r.Context(), everyProcess, s.config.Terms.SafePoint)
 	}))
 	return mux
+}
+
+// Drain is both hooks at once, for a pod that has no kubelet.
+func (s *Sidecar) Drain(ctx context.Context) {
+	s.pod.stop()
+	s.pod.await(ctx, s.pod.drainedFrom)
 }
 
 func (s *Sidecar) withSecret(hook func(*http.Request)) http.Handler {

@@ -3,6 +3,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -68,9 +69,24 @@ func (d *Database) Close() error { return d.reader.Close() }
 // Lock implements store.Database. An evicted ledger's replacement may mount the volume
 // while it still runs, and waits here.
 func (d *Database) Lock(ctx context.Context, _ store.Candidate) (store.Writer, error) {
+	return d.lock(ctx, ctx)
+}
+
+// Check reports a file that is not a ledger's, or that another process keeps for longer than patience.
+func (d *Database) Check(ctx context.Context, patience time.Duration) error {
+	patient, cancel := context.WithTimeoutCause(ctx, patience, errors.New("another process is using it"))
+	defer cancel()
+	w, err := d.lock(ctx, patient)
+	if err != nil {
+		return err
+	}
+	return w.Close()
+}
+
+func (d *Database) lock(ctx, waiting context.Context) (store.Writer, error) {
 	w := &writer{lock: flock.New(d.path + ".lock"), prepared: map[string]*sql.Stmt{}}
-	if _, err := w.lock.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, fmt.Errorf("locking %s: %w", d.path, err)
+	if _, err := w.lock.TryLockContext(waiting, lockRetry); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", d.path, cmp.Or(context.Cause(waiting), err))
 	}
 	if err := w.open(ctx, d.path); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", d.path, err), w.Close())
