@@ -55,7 +55,7 @@ var mutants = []struct {
 }
 
 // A mutant shows itself only when a fault falls well, so it gets one short world after another.
-const mutantWorlds = 10
+const mutantWorlds = 30
 
 func TestMutants(t *testing.T) {
 	for _, mutant := range mutants {

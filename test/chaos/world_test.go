@@ -61,6 +61,8 @@ type world struct {
 	// quiet ends the new runs, and emptying the new pods.
 	quiet, emptying atomic.Bool
 	stopOperator    func()
+	// stuck says that one wait has run out, so the rest do not begin.
+	stuck bool
 
 	mu   sync.Mutex
 	pods []*pod
@@ -169,10 +171,9 @@ func (w *world) every(ctx context.Context, interval time.Duration, step func(con
 }
 
 func (w *world) await(what string, condition func() bool) {
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for deadline := time.Now().Add(patience); !condition() && !w.stuck; time.Sleep(100 * time.Millisecond) {
+		if w.stuck = time.Now().After(deadline); w.stuck {
 			w.t.Errorf("gave up waiting for %s", what)
-			return
 		}
 	}
 }
