@@ -128,7 +128,8 @@ func (p *puppet) take(key string, value any) (found line) {
 		defer p.mu.Unlock()
 		i := slices.IndexFunc(p.unread, func(l line) bool { return l[key] == value })
 		if i >= 0 {
-			found, p.unread = p.unread[i], slices.Delete(p.unread, i, i+1)
+			found = p.unread[i]
+			p.unread = slices.Delete(p.unread, i, i+1)
 		}
 		return i >= 0
 	}).WithPolling(2*time.Millisecond).Should(BeTrue(), func() string {
