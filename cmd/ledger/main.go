@@ -22,6 +22,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
 	"github.com/agentdrain/agentdrain/internal/ledger/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/kubeauth"
 	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 	"github.com/agentdrain/agentdrain/internal/pki"
@@ -59,7 +60,7 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	reviewer, err := ledger.NewReviewer(config)
+	reviewer, err := kubeauth.NewReviewer(config)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ var adminRoutes = map[string]adminRoute{
 	"POST resolve": {Right{"update", "runs"}, (*order).resolve},
 	"POST stop":    {Right{"update", "runs"}, (*order).stop},
 	"POST purge":   {Right{"delete", "runs"}, (*order).purgeRuns},
-	"POST adopt":   {Right{"update", adoption}, (*order).adopt},
+	"POST adopt":   {Right{"update", Adoption}, (*order).adopt},
 }
 
 // AdminAPI is what Serve answers on its admin port.

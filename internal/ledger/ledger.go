@@ -158,7 +158,8 @@ func (l *Ledger) serveTerm(ctx context.Context, candidate store.Candidate) (err 
 	}
 	l.engine.Store(e)
 	defer l.engine.Store(nil)
-	return e.run(ctx)
+	err = e.run(ctx)
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // Linger returns once no pod that is being evicted needs this ledger to hand off its runs.

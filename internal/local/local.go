@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -204,8 +205,8 @@ func (p *Pod) Drain(ctx context.Context) { p.sidecar.Drain(ctx) }
 
 // Close stops the sidecar and the ledger.
 func (p *Pod) Close() (err error) {
-	for i := len(p.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, p.closers[i]())
+	for _, closeIt := range slices.Backward(p.closers) {
+		err = errors.Join(err, closeIt())
 	}
 	return err
 }

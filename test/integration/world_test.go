@@ -26,7 +26,7 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/controller"
-	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/kubeauth"
 	"github.com/agentdrain/agentdrain/internal/podspec"
 	"github.com/agentdrain/agentdrain/internal/rollout/rollouttest"
 	"github.com/agentdrain/agentdrain/internal/testbed"
@@ -52,7 +52,7 @@ func newWorld() *world {
 	GinkgoHelper()
 	namespace := newNamespace()
 	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: rollouttest.Workload().Name}}
-	reviewer, err := ledger.NewReviewer(intercepted(asLedger, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+	reviewer, err := kubeauth.NewReviewer(intercepted(asLedger, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
 		if w.apiDown.Load() {
 			return nil, syscall.ECONNREFUSED
 		}
