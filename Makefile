@@ -67,7 +67,7 @@ dist/%.yaml: FORCE
 
 .PHONY: test
 test: ## Run the unit and envtest suites with the race detector (PKGS=./internal/run)
-	assets=$$(hack/envtest-assets); postgres=$$(hack/postgres-bin); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test -race -parallel 4 $(PKGS)
+	assets=$$(hack/envtest-assets); postgres=$$(hack/postgres-bin); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test -race $(PKGS)
 ifeq ($(PKGS),./...)
 	postgres=$$(hack/postgres-bin); STORE=postgres POSTGRES_BIN=$$postgres go test -race -parallel 4 ./test/system
 	$(STATIC) go test -C hack/images ./...
@@ -83,7 +83,7 @@ envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
 
 PROCS ?= 8
 .PHONY: e2e
-e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
+e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar bin/test/images/langgraph-js.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
 	POSTGRES_BIN=$$(hack/postgres-bin) hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
@@ -160,6 +160,12 @@ test-images: image-writer
 bin/test/images/fastapi-signal.tar: examples/fastapi-signal/app.py hack/runtime-root hack/with | image-writer
 	@hack/with python -- hack/runtime-root python bin/test/python-root
 	@$(WRITE_IMAGE) -name $(LOCAL)/fastapi-signal:dev -entrypoint /opt/env/bin/python -o $@ bin/test/python-root=/ $<
+
+bin/test/images/langgraph-js.tar: $(wildcard examples/langgraph-js/*.ts sdk/typescript/src/*.ts sdk/typescript/src/*/*.ts) \
+		sdk/typescript/package-lock.json hack/runtime-root hack/with | image-writer
+	@sdk/typescript/check bundle examples/langgraph-js/agent.ts bin/test/langgraph-js.mjs
+	@hack/with node -- hack/runtime-root node bin/test/node-root
+	@$(WRITE_IMAGE) -name $(LOCAL)/langgraph-js:dev -entrypoint /opt/env/bin/node -o $@ bin/test/node-root=/ bin/test/langgraph-js.mjs
 
 .PHONY: image-writer
 image-writer:
