@@ -1,0 +1,132 @@
+import http from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { AgentdrainError, type ErrorCode, hasCode } from "./errors.js";
+import type { Abortable, Payload } from "./types.js";
+
+const firstBackoffMs = 10;
+export const maxBackoffMs = 250;
+/** How long a call that is not an owner's write goes on trying. */
+const patienceMs = 10_000;
+/** Above this size, the sidecar gets its chance to refuse a body before it is sent. */
+const askFirst = 1 << 20;
+
+export type Query = Record<string, string | number | undefined>;
+
+export interface Call extends Abortable {
+  body?: Payload;
+  headers?: Record<string, string>;
+}
+
+export interface Reply {
+  body: Buffer;
+  headers: http.IncomingHttpHeaders;
+}
+
+type Method = "GET" | "POST";
+
+export function runPath(id: string, verb = "", query: Query = {}): string {
+  if (!id) throw new AgentdrainError("invalid", "the run ID is empty");
+  const search = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+  // An ID of dots must reach the sidecar, to be refused by name.
+  return `/v1/runs/${encodeURIComponent(id).replaceAll(".", "%2E")}${verb && "/"}${verb}?${search.toString()}`;
+}
+
+export function duration(ms: number | undefined): string | undefined {
+  return ms === undefined ? undefined : `${Math.ceil(ms)}ms`;
+}
+
+/** It copies, so that a repeated request has the same body whatever the caller does meanwhile. */
+export function bytes(payload: Payload): Buffer {
+  if (typeof payload !== "string" && !(payload instanceof Uint8Array)) {
+    throw new TypeError(`a payload must be a string or a Uint8Array, not ${typeof payload}: use JSON.stringify`);
+  }
+  return Buffer.from(payload);
+}
+
+export function json<T>(reply: Reply): T {
+  return JSON.parse(reply.body.toString()) as T;
+}
+
+export function unreachable(cause: unknown): AgentdrainError {
+  return new AgentdrainError("unavailable", `the sidecar is unreachable: ${String(cause)}`);
+}
+
+async function readAll(response: http.IncomingMessage): Promise<Reply> {
+  const chunks: Buffer[] = [];
+  try {
+    for await (const chunk of response) chunks.push(chunk as Buffer);
+  } catch (error) {
+    throw unreachable(error);
+  }
+  return { body: Buffer.concat(chunks), headers: response.headers };
+}
+
+function refusal(status: number, reply: Reply): AgentdrainError {
+  try {
+    const { code, message } = json<{ code: ErrorCode; message: string }>(reply);
+    return new AgentdrainError(code, message, status);
+  } catch {
+    return new AgentdrainError("invalid", `the sidecar's address answered with status ${status}`, status);
+  }
+}
+
+/** Repeats an attempt while it finds the sidecar or the ledger unavailable. */
+export async function retry<T>(attempt: () => Promise<T>, signal?: AbortSignal, limitMs = Infinity): Promise<T> {
+  const end = performance.now() + limitMs;
+  for (let backoff = firstBackoffMs; ; backoff = Math.min(2 * backoff, maxBackoffMs)) {
+    signal?.throwIfAborted();
+    try {
+      return await attempt();
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (!hasCode(error, "unavailable") || performance.now() > end) throw error;
+    }
+    await sleep(backoff, undefined, { signal }).catch(() => undefined);
+  }
+}
+
+/** Speaks the loopback protocol. Every request in it may be repeated. */
+export class Client {
+  readonly #base: URL;
+  // Unlike the global one, an agent of our own never has a proxy.
+  readonly #pool = new http.Agent({ keepAlive: true, maxFreeSockets: 1024, noDelay: true });
+
+  constructor(address: string) {
+    this.#base = new URL(`http://${address}`);
+  }
+
+  /** Makes one request, and returns a response that succeeded. */
+  async open(method: Method, path: string, { body = "", headers, signal }: Call): Promise<http.IncomingMessage> {
+    const length = Buffer.byteLength(body);
+    const request = http.request(this.#base, {
+      method,
+      path,
+      agent: this.#pool,
+      headers: { ...headers, "Agentdrain-Protocol": "1", "Content-Length": length, ...(length > askFirst && { Expect: "100-continue" }) },
+    });
+    const abort = (): void => void request.destroy();
+    signal?.addEventListener("abort", abort);
+    request.once("close", () => signal?.removeEventListener("abort", abort));
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      request.once("response", resolve).on("error", (error) => reject(unreachable(error)));
+      if (length > askFirst) request.once("continue", () => request.end(body));
+      else request.end(body);
+    });
+    if (!request.writableEnded) response.once("end", abort);
+    const status = response.statusCode ?? 500;
+    if (status >= 300) throw refusal(status, await readAll(response));
+    return response;
+  }
+
+  /** Makes a request until it is answered or its signal aborts. */
+  persist(method: Method, path: string, call: Call, limitMs?: number): Promise<Reply> {
+    return retry(async () => readAll(await this.open(method, path, call)), call.signal, limitMs);
+  }
+
+  /** Is persist for a caller who has a caller of its own, and so gives up. */
+  ask(method: Method, path: string, call: Call): Promise<Reply> {
+    return this.persist(method, path, call, patienceMs);
+  }
+}

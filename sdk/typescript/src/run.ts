@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { Scope } from "./abort.js";
+import { bytes, duration, maxBackoffMs, type Reply } from "./client.js";
+import { hasCode, NotDone } from "./errors.js";
+import type { Ownership } from "./ownership.js";
+import type { EffectContext, EffectOptions, Payload, Wake } from "./types.js";
+
+const longestMessage = 64 << 10;
+
+/** Returning nothing gives an empty payload. */
+type Outcome = Promise<Payload | void> | Payload | void;
+
+/** Does a run's work, from its input or its last checkpoint, and returns its result. An error fails that run alone. */
+export type Handler = (run: Run) => Outcome;
+
+/** What the sidecar says of a run that it gives us. */
+export interface Grant {
+  handler: string;
+  checkpoints?: number;
+  key?: string;
+  signal?: { name: string; id?: string; timedOut?: boolean };
+}
+
+/** A run that this process owns. Once it has left, its methods throw Stopped. */
+export class Run {
+  readonly id: string;
+  /** Rises each time that the run gets an owner. */
+  readonly epoch: number;
+  /** Aborts when the run is no longer here, with a Stopped as its reason. */
+  readonly signal: AbortSignal;
+  readonly #owned: Ownership;
+
+  constructor(
+    owned: Ownership,
+    readonly input: Buffer,
+    /** The last checkpoint when the handler was called, if there was one. */
+    readonly state: Buffer | undefined,
+    /** The run's thread, if it has one. */
+    readonly key: string | undefined,
+    /** What woke the run, if `state` is that of a park. */
+    readonly wokenBy: Wake | undefined,
+  ) {
+    this.#owned = owned;
+    this.id = owned.run;
+    this.epoch = owned.epoch;
+    this.signal = owned.signal;
+  }
+
+  /** Stores what a successor would need, and resolves once that is on disk. With the ledger down, it waits. */
+  async checkpoint(state: Payload): Promise<void> {
+    const body = bytes(state);
+    await this.#owned.flush();
+    await this.#owned.write("checkpoint", {}, body, "handed_off");
+  }
+
+  /** Stores the state and frees the pod. It always throws. A signal of this name, or the timeout, calls the handler again. */
+  async park(state: Payload, name: string, { timeoutMs }: { timeoutMs?: number } = {}): Promise<never> {
+    const body = bytes(state);
+    await this.#owned.flush();
+    await this.#owned.write("park", { name, timeout: duration(timeoutMs) }, body, "parked");
+    throw this.signal.reason;
+  }
+
+  /** Appends to the run's stream. It waits only for room in a buffer; the next checkpoint covers the event. */
+  emit(data: Payload): Promise<void> {
+    const emitted = this.#owned.emit(data);
+    // A token callback seldom awaits, and a run that has left must not end the process.
+    emitted.catch(() => undefined);
+    return emitted;
+  }
+
+  /** The result of the last run in this one's thread to succeed. */
+  async previous(): Promise<Buffer | undefined> {
+    try {
+      return await this.#owned.read("previous");
+    } catch (error) {
+      if (hasCode(error, "not_found")) return undefined;
+      throw error;
+    }
+  }
+
+  /**
+   * Calls `perform` once for a key, however often the step is repeated: a repeat gets the stored result.
+   * If an attempt's outcome is unknown, and no option says how to recover, the run is Held for an operator.
+   */
+  async effect(key: string, perform: (context: EffectContext) => Outcome, options: EffectOptions = {}): Promise<Buffer> {
+    const intent = await this.#intend(key, options);
+    const verdict = intent.body.toString();
+    if (verdict === "replay") return this.#owned.read("receipt", { key });
+    try {
+      const result = await new Scope(this.signal, options.signal).run(async (signal) => {
+        const context = { idempotencyKey: String(intent.headers["idempotency-key"]), signal };
+        const found = verdict === "reconcile" ? await options.reconcile?.(context) : undefined;
+        return bytes(found ?? (await perform(context)) ?? "");
+      }, options.withinMs);
+      await this.#owned.write("receipt", { key }, result, "ended");
+      return result;
+    } catch (error) {
+      await this.#owned.write("receipt", { key, outcome: error instanceof NotDone ? "not-done" : "unknown" }, "", "ended");
+      throw error;
+    }
+  }
+
+  async #intend(key: string, { idempotent, reconcile, withinMs, signal }: EffectOptions): Promise<Reply> {
+    const recovery = reconcile ? "reconcile" : idempotent ? "idempotent" : undefined;
+    for (;;) {
+      signal?.throwIfAborted();
+      const intent = await this.#owned.write("intent", { key, recovery, duration: duration(withinMs) }, "", "fenced");
+      if (intent.body.toString() !== "wait") return intent;
+      await sleep(maxBackoffMs);
+    }
+  }
+}
+
+async function load(owned: Ownership, { checkpoints, key, signal }: Grant): Promise<Run> {
+  const input = await owned.read("input");
+  const state = checkpoints ? await owned.read("state") : undefined;
+  let wake: Wake | undefined;
+  if (signal) {
+    const { name, id = "", timedOut = false } = signal;
+    wake = { name, id, timedOut, payload: timedOut ? Buffer.alloc(0) : await owned.read("signal", { name, id }) };
+  }
+  return new Run(owned, input, state, key || undefined, wake);
+}
+
+/** Calls the handler and stores its outcome, unless the run has left meanwhile. */
+export async function execute(owned: Ownership, grant: Grant, handler: Handler): Promise<void> {
+  try {
+    const result = bytes((await handler(await load(owned, grant))) ?? "");
+    await owned.flush();
+    await owned.write("succeed", {}, result, "ended");
+  } catch (error) {
+    await owned.flush().catch(() => undefined);
+    await owned.write("fail", {}, bytes(String(error)).subarray(0, longestMessage), "ended");
+  }
+}

@@ -1,0 +1,27 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+import { expect, test } from "vitest";
+
+import { Local, scratch } from "./local.js";
+
+test("the page's agent, installed from the tarball, exits after a drain and resumes with no step repeated", async () => {
+  const dir = scratch();
+  writeFileSync(join(dir, "package.json"), "{}");
+  execFileSync("npm", ["install", "--offline", "--no-audit", process.env.AGENTDRAIN_TARBALL!], { cwd: dir });
+  const page = readFileSync(new URL("../../../docs/typescript.md", import.meta.url), "utf8");
+  // A timer that nobody clears must not keep the process alive.
+  writeFileSync(join(dir, "agent.mjs"), "setInterval(() => {}, 1000);\n" + /```js\n(.*?)```/s.exec(page)![1]);
+
+  const first = new Local(dir, ["node", "agent.mjs"]);
+  const lines = [await first.line(), await first.line()];
+  first.process.kill("SIGTERM");
+  for await (const line of first.lines) lines.push(line);
+  expect(await first.exited).toEqual([0, null]);
+  expect(lines).not.toContain("step 9");
+
+  const second = new Local(dir, ["node", "agent.mjs"]);
+  while (lines.length < 11) lines.push(await second.line());
+  expect(lines).toEqual([...[...Array(10).keys()].map((n) => `step ${n}`), "counted to 10"]);
+});
