@@ -1,0 +1,113 @@
+"""Speaks the loopback protocol, in which every request may be repeated."""
+
+import asyncio
+import io
+import json
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote, urlencode
+
+import aiohttp
+from yarl import URL
+
+from ._errors import Error, Invalid, Unavailable, refusal
+
+T = TypeVar("T")
+
+FIRST_BACKOFF = 0.01
+MAX_BACKOFF = 0.25
+# How long a call that is not an owner's write goes on trying.
+PATIENCE = 10.0
+# Above this size, the sidecar gets its chance to refuse a body before it is sent.
+ASK_FIRST = 1 << 20
+BROKEN = (aiohttp.ClientError, OSError, asyncio.IncompleteReadError)
+
+
+def run_path(run_id: str, verb: str = "", /, **query: str | int | None) -> str:
+    if not run_id:
+        raise Invalid("the run ID is empty")
+    # An ID of dots must reach the sidecar, to be refused by name.
+    path = "/v1/runs/" + quote(run_id, safe="").replace(".", "%2E") + (verb and "/" + verb)
+    return path + "?" + urlencode({name: value for name, value in query.items() if value is not None})
+
+
+def duration(seconds: float | None) -> str | None:
+    """To the sidecar zero means no limit, so the shortest is a millisecond."""
+    return None if seconds is None else f"{max(1, math.ceil(seconds * 1000))}ms"
+
+
+class Reply(NamedTuple):
+    body: bytes
+    headers: Mapping[str, str]
+
+
+class Client:
+    def __init__(self, address: str) -> None:
+        self.address = address
+        self._session: aiohttp.ClientSession | None = None
+        self._closed = False
+
+    async def close(self) -> None:
+        self._closed = True
+        if self._session:
+            await self._session.close()
+
+    async def open(self, method: str, path: str, body: bytes = b"", accept: str = "*/*") -> aiohttp.ClientResponse:
+        """Makes one request, and returns a response that succeeded."""
+        if self._closed:
+            raise Unavailable("the agent has shut down")
+        # No proxy, no timeout that a blocked event loop could trip, and a connection for each run that writes at once.
+        self._session = self._session or aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            trust_env=False,
+        )
+        large = len(body) > ASK_FIRST
+        response = await self._session.request(
+            method,
+            URL(f"http://{self.address}{path}", encoded=True),
+            data=io.BytesIO(body) if large else body or None,
+            expect100=large,
+            headers={"Agentdrain-Protocol": "1", "Accept": accept},
+            allow_redirects=False,
+        )
+        if response.status < 300:
+            return response
+        async with response:
+            text = await response.read()
+        try:
+            error = json.loads(text)
+            raise refusal(error["code"], error["message"])
+        except (ValueError, LookupError, TypeError):
+            raise Error(f"{self.address} answered {response.status}, and not as a sidecar would") from None
+
+    async def retry(self, attempt: Callable[[], Awaitable[T]], patience: float = math.inf) -> T:
+        """Repeats an attempt while it finds the sidecar or the ledger unavailable."""
+        backoff, end = FIRST_BACKOFF, math.inf
+        while True:
+            try:
+                return await attempt()
+            except (Unavailable, *BROKEN) as error:
+                # Counted from the first failure, so that a long wait or a blocked event loop uses none of it.
+                end = min(end, time.monotonic() + patience)
+                if self._closed or time.monotonic() >= end:
+                    raise Unavailable(f"the sidecar at {self.address} is unavailable: {error}") from error
+            await asyncio.sleep(backoff)
+            backoff = min(2 * backoff, MAX_BACKOFF)
+
+    async def call(self, method: str, path: str, body: bytes = b"", patience: float = math.inf) -> Reply:
+        async def attempt() -> Reply:
+            async with await self.open(method, path, body) as response:
+                return Reply(await response.read(), response.headers)
+
+        return await self.retry(attempt, patience)
+
+    async def get(self, path: str) -> bytes:
+        return (await self.call("GET", path)).body
+
+    async def ask(self, method: str, path: str, body: bytes = b"") -> bytes:
+        """For a caller who has a caller of its own, and so must give up."""
+        return (await self.call(method, path, body, PATIENCE)).body

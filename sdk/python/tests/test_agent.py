@@ -1,0 +1,99 @@
+"""What is particular to asyncio. The conformance scenarios cover the protocol."""
+
+import asyncio
+import sys
+import threading
+
+import pytest
+from agentdrain import Agent, RunError
+from agentdrain._closers import close_all
+
+
+def outcome(address, handler):
+    async def main():
+        agent = Agent(address)
+        agent.handler("work")(handler)
+        async with asyncio.timeout(60), agent:
+            await agent.start("r", "work")
+            return await agent.result("r")
+
+    return asyncio.run(main())
+
+
+async def exits(run):
+    sys.exit(3)
+
+
+async def cancels_itself(run):
+    asyncio.current_task().cancel()
+    await asyncio.sleep(60)
+
+
+async def returns_a_dict(run):
+    return {}
+
+
+@pytest.mark.parametrize(
+    ("handler", "message"), [(exits, "SystemExit"), (cancels_itself, "CancelledError"), (returns_a_dict, "not dict")]
+)
+def test_a_wayward_handler_fails_only_its_run(sidecar, handler, message):
+    with pytest.raises(RunError, match=message):
+        outcome(sidecar, handler)
+
+
+def test_an_effect_cancelled_at_any_point_is_made_once(sidecar):
+    made = []
+
+    async def work(run):
+        for turns in range(40):
+
+            async def perform(_, turns=turns):
+                made.append(turns)
+                return "sent"
+
+            attempt = asyncio.create_task(run.effect(f"email-{turns}", perform))
+            for _ in range(turns**2):
+                await asyncio.sleep(0)
+            attempt.cancel()
+            await asyncio.wait([attempt])
+            assert await run.effect(f"email-{turns}", perform) == b"sent"
+
+    outcome(sidecar, work)
+    assert made == list(range(40))
+
+
+def test_a_parked_handler_is_cancelled_once_and_can_clean_up(sidecar):
+    async def main():
+        agent, cleaned = Agent(sidecar), asyncio.Queue()
+
+        @agent.handler("work")
+        async def work(run):
+            try:
+                await run.park("", "approval")
+            except Exception:
+                cleaned.put_nowait("caught")
+            finally:
+                await agent.describe(run.id)
+                cleaned.put_nowait(run.stopped)
+
+        async with asyncio.timeout(60), agent:
+            await agent.start("r", "work")
+            assert await cleaned.get() == "parked"
+
+    asyncio.run(main())
+
+
+def test_no_closer_stops_the_rest(caplog):
+    released, closed = threading.Event(), []
+
+    async def hangs():
+        await asyncio.Event().wait()
+
+    async def last():
+        closed.append("last")
+
+    steps = [("a", hangs), ("b", released.wait), ("c", lambda: 1 / 0), ("d", last)]
+    asyncio.run(close_all(steps, 0.4))
+    released.set()
+    assert closed == ["last"]
+    assert [record.args[0] for record in caplog.records] == ["a", "b", "c"]
