@@ -1,0 +1,87 @@
+package io.agentdrain;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.http.HttpResponse;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** An intent, the call, and its receipt. */
+record EffectAttempt(Run run, String key, EffectOptions options, Effect perform) {
+  byte[] make() throws Exception {
+    Route receipt = run.route("receipt").with("key", key);
+    HttpResponse<byte[]> intent = intend();
+    if (verdict(intent).equals("replay")) {
+      return run.read(receipt);
+    }
+    try {
+      byte[] result = Objects.requireNonNullElse(callWithinLimit(intent), Client.EMPTY);
+      run.writeWhole(receipt, result, StoppedException.Reason.FENCED);
+      return result;
+    } catch (Throwable failure) {
+      String outcome = failure instanceof NotDoneException ? "not-done" : "unknown";
+      try {
+        run.writeWhole(receipt.with("outcome", outcome), Client.EMPTY, StoppedException.Reason.FENCED);
+      } catch (AgentdrainException unwritten) {
+        failure.addSuppressed(unwritten);
+      }
+      throw failure;
+    }
+  }
+
+  private HttpResponse<byte[]> intend() throws InterruptedException {
+    Route route = run.route("intent").with("key", key).with("recovery", options.recovery).with("duration", options.limit);
+    while (!Thread.interrupted()) {
+      HttpResponse<byte[]> intent = run.writeWhole(route, Client.EMPTY, StoppedException.Reason.FENCED);
+      if (!verdict(intent).equals("wait")) {
+        return intent;
+      }
+      Thread.sleep(Client.MAX_BACKOFF_MILLIS);
+    }
+    throw new InterruptedException();
+  }
+
+  private byte[] callWithinLimit(HttpResponse<byte[]> intent) throws Exception {
+    if (options.limit == null) {
+      return call(intent);
+    }
+    Scope timed = new Scope();
+    CompletableFuture<Void> timer = new CompletableFuture<>();
+    timer.exceptionally(late -> {
+      timed.end(Overdue::new);
+      return null;
+    });
+    try {
+      return timed.call(() -> {
+        timer.orTimeout(options.limit.toNanos(), TimeUnit.NANOSECONDS);
+        return call(intent);
+      });
+    } catch (Overdue late) {
+      throw new TimeoutException("effect " + Json.write(key) + " took more than " + options.limit);
+    } finally {
+      timer.complete(null);
+    }
+  }
+
+  private byte[] call(HttpResponse<byte[]> intent) throws Exception {
+    String idempotencyKey = intent.headers().firstValue("Idempotency-Key").orElseThrow();
+    if (verdict(intent).equals("reconcile")) {
+      try {
+        return options.find.call(idempotencyKey);
+      } catch (NotDoneException absent) {
+        run.throwIfStopped();
+      }
+    }
+    return perform.call(idempotencyKey);
+  }
+
+  private static String verdict(HttpResponse<byte[]> intent) {
+    return new String(intent.body(), UTF_8);
+  }
+
+  private static final class Overdue extends RuntimeException {
+    private static final long serialVersionUID = 1;
+  }
+}
