@@ -53,13 +53,13 @@ def chain(*nodes, **options):
     return StateGraph(State).add_sequence(named).set_entry_point("n0").compile(**options)
 
 
-def drive(address, graph, scenario):
+def drive(address, graph, scenario, **options):
     async def main():
         agent = Agent(address)
 
         @agent.handler("graph")
         async def handle(run):
-            return await run_graph(graph, run, {"path": [run.id]}, output=lambda values: values["path"])
+            return await run_graph(graph, run, {"path": [run.id]}, output=lambda values: values["path"], **options)
 
         async with asyncio.timeout(60), agent:
             await scenario(agent)
@@ -108,7 +108,7 @@ def test_interrupts_park_and_signals_resume(sidecar, nested):
         await agent.submit("r", "graph")
         await parked(agent, "r", epoch=1)
         async with aclosing(agent.follow("r")) as events:
-            assert json.loads((await anext(events)).data)["data"][0]["value"] == "send it?"
+            assert json.loads((await anext(events)).data)["interrupt"]["value"] == "send it?"
         await agent.signal("r", "resume", "false", id="1")
         await parked(agent, "r", epoch=2)
         await agent.signal("r", "resume", "plain text", id="2")
@@ -116,6 +116,36 @@ def test_interrupts_park_and_signals_resume(sidecar, nested):
 
     drive(sidecar, builder.compile(checkpointer=InMemorySaver()), scenario)
     assert sorted(visits) == (["inner", "sibling"] if nested else ["sibling"])
+
+
+def test_parallel_interrupts_are_asked_one_at_a_time(sidecar):
+    builder = StateGraph(State)
+    for name in "ab":
+        builder.add_node(name, lambda _, name=name: {"path": [[name, interrupt(name)]]}).set_entry_point(name)
+
+    async def scenario(agent):
+        await agent.submit("r", "graph")
+        async for event in agent.follow("r"):
+            if event.kind == "data":
+                asked = json.loads(event.data)["interrupt"]
+                await agent.signal("r", "resume", {"a": "null", "b": "{}"}[asked["value"]], id=asked["id"])
+        assert await output(agent, "r") == ["r", ["a", None], ["b", {}]]
+
+    drive(sidecar, builder.compile(checkpointer=InMemorySaver()), scenario)
+
+
+def test_an_older_thread_is_adopted_and_its_updates_are_streamed(sidecar):
+    graph, thread = chain(lambda _: {"path": ["reply"]}, checkpointer=InMemorySaver()), {"thread_id": "chat"}
+    graph.invoke({"path": ["old"]}, {"configurable": thread})
+    last = graph.get_state({"configurable": thread}).config["configurable"]["checkpoint_id"]
+
+    async def scenario(agent):
+        await agent.submit("new", "graph", key="chat")
+        assert await output(agent, "new") == ["old", "reply", "new", "reply"]
+        events = [json.loads(event.data) async for event in agent.follow("new") if event.kind == "data"]
+        assert events == [{"updates": {"n0": {"path": ["reply"]}}}]
+
+    drive(sidecar, graph, scenario, start_from={"": last}, stream=["updates"])
 
 
 def test_a_subgraph_with_its_own_state_takes_its_input_after_a_retry(sidecar):

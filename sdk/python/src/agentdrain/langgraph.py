@@ -46,11 +46,13 @@ async def run_graph(
     output: Callable[[Any], Any] = lambda values: values,
     stream: Sequence[StreamMode] = (),
     signal: str = "resume",
+    start_from: Heads | None = None,
 ) -> bytes:
     """Runs or resumes a graph, in the thread that the run's key names. The handler must return what this returns.
 
-    That is the JSON {"output", "checkpoints"}, and the thread's next turn goes on from it. Each chunk of a mode
-    in `stream` is emitted as the JSON {"type", "data"}. So is an interrupt, which parks the run for `signal`.
+    That is the JSON {"output", "position"}, and the thread's next turn goes on from it; with no earlier turn,
+    from the position `start_from`. Each chunk of a mode in `stream` is emitted as the JSON {mode: chunk}. An
+    interrupt is emitted as {"interrupt": {"id", "value"}}, and parks the run for `signal`.
     """
     if not isinstance(graph.checkpointer, BaseCheckpointSaver):
         raise ValueError("compile the graph with a checkpointer that every pod can reach")
@@ -61,15 +63,15 @@ async def run_graph(
     configurable = {**(config or {}).get("configurable", {}), "thread_id": run.key or run.id}
     configurable.pop("checkpoint_id", None)
     if run.state is None:
-        record = await _last_turn(run)
-    elif (record := json.loads(run.state)).get("interrupts"):
-        input = _answer(run, record["interrupts"])
+        record = await _last_turn(run, start_from or {})
+    elif (record := json.loads(run.state)).get("interrupt"):
+        input = _answer(run, record["interrupt"])
     else:
         # Naming the checkpoint makes a subgraph that keeps its own state take its input, where it would else resume.
-        input, configurable["checkpoint_id"] = None, record["checkpoints"][""]
-    saver = _RunSaver(graph.checkpointer, run, record["checkpoints"], record.get("writes", []))
+        input, configurable["checkpoint_id"] = None, record["position"][""]
+    saver = _RunSaver(graph.checkpointer, run, record["position"], record.get("writes", []))
 
-    values, interrupts = None, dict[str, Interrupt]()
+    values, interrupts = None, list[Interrupt]()
     chunks = graph.copy({"checkpointer": saver}).astream(
         input,
         {**(config or {}), "configurable": configurable},
@@ -82,26 +84,26 @@ async def run_graph(
             if mode == "values":
                 values = chunk
             elif mode == "updates":
-                interrupts.update((each.id, each) for each in chunk.get("__interrupt__", ()))
+                interrupts += chunk.get("__interrupt__", ())
             if mode in stream:
-                await run.emit(to_json({"type": mode, "data": chunk}, fallback=repr))
+                await run.emit(to_json({mode: chunk}, fallback=repr))
     if interrupts:
-        asked = [{"id": each.id, "value": each.value} for each in interrupts.values()]
-        await run.emit(to_json({"type": "interrupt", "data": asked}, fallback=repr))
-        parked = {"checkpoints": saver.heads, "writes": saver.pending(), "interrupts": list(interrupts)}
+        asked = interrupts[0]
+        await run.emit(to_json({"interrupt": {"id": asked.id, "value": asked.value}}, fallback=repr))
+        parked = {"position": saver.heads, "writes": saver.pending(), "interrupt": asked.id}
         await run.park(json.dumps(parked), signal)
-    return to_json({"output": output(values), "checkpoints": saver.heads})
+    return to_json({"output": output(values), "position": saver.heads})
 
 
-async def _last_turn(run: Run) -> dict[str, Any]:
+async def _last_turn(run: Run, default: Heads) -> dict[str, Any]:
     previous = await run.previous()
     try:
-        return {"checkpoints": {} if previous is None else json.loads(previous)["checkpoints"]}
+        return {"position": dict(default) if previous is None else json.loads(previous)["position"]}
     except (ValueError, LookupError, TypeError):
         raise ValueError(f"the last turn of thread {run.key!r} did not return the result of run_graph") from None
 
 
-def _answer(run: Run, interrupts: list[str]) -> Command[Any] | None:
+def _answer(run: Run, interrupt_id: str) -> Command[Any] | None:
     """With no signal, as after an operator's retry, the graph asks again."""
     if not run.signal:
         return None
@@ -109,8 +111,7 @@ def _answer(run: Run, interrupts: list[str]) -> Command[Any] | None:
         value = json.loads(run.signal.payload)
     except ValueError:
         value = run.signal.payload.decode(errors="replace")
-    by_id = isinstance(value, dict) and value and value.keys() <= set(interrupts)
-    return Command(resume=value if by_id else {interrupts[0]: value})
+    return Command(resume={interrupt_id: value})
 
 
 class _RunSaver(BaseCheckpointSaver[Any]):
@@ -168,7 +169,7 @@ class _RunSaver(BaseCheckpointSaver[Any]):
             # A namespace with a task's ID in it ends with that task.
             self.heads = {name: head for name, head in self.heads.items() if ":" not in name}
             self._writes.clear()
-            await self._run.checkpoint(json.dumps({"checkpoints": self.heads}))
+            await self._run.checkpoint(json.dumps({"position": self.heads}))
         return stored
 
     async def aput_writes(
