@@ -4,6 +4,8 @@
 //   GET  /runs/{id}          describes it, from any pod
 //   GET  /runs/{id}/result   waits for its result
 //   GET  /ready
+//
+// To make one file of it: sdk/typescript/check bundle examples/langgraph-js/agent.ts bin/agent.mjs
 import { createServer, type IncomingMessage } from "node:http";
 
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
