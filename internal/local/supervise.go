@@ -33,6 +33,8 @@ func (p *Pod) Serve(signals <-chan os.Signal) {
 	ctx, cancel := signal.NotifyContext(context.Background(), syscall.SIGINT)
 	defer cancel()
 	p.Drain(ctx)
+	// An agent that is stopping too has yet to hear that the drain is over.
+	p.sidecar.AwaitDetached(ctx)
 }
 
 // Supervise runs the agent as an init process would, and returns its exit status. A signal to

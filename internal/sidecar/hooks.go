@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/agentdrain/agentdrain/internal/podconfig"
 )
@@ -30,6 +31,12 @@ func (s *Sidecar) hooks() http.Handler {
 func (s *Sidecar) Drain(ctx context.Context) {
 	s.pod.stop()
 	s.pod.await(ctx, s.pod.drainedFrom)
+}
+
+// AwaitDetached gives the agent's processes their cleanup time to leave.
+func (s *Sidecar) AwaitDetached(ctx context.Context) {
+	deadline := time.Now().Add(s.config.Cleanup)
+	s.pod.await(ctx, func() time.Time { return earliest(when(len(s.pod.processes) == 0), deadline) })
 }
 
 func (s *Sidecar) withSecret(hook func(*http.Request)) http.Handler {
