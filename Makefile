@@ -19,7 +19,7 @@ BUILD_LINUX := GOOS=linux GOARCH=$(ARCH) $(BUILD)
 LINUX := bin/linux-$(ARCH)
 WRITE_IMAGE := bin/hack/images write -arch $(ARCH)
 LINT := $(STATIC) $(CURDIR)/hack/with golangci-lint -- golangci-lint
-SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci sdk/*/check test/conformance/agents/*/run test/conformance/agents/*/prepare)
+SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci sdk/*/check sdk/java/jdk test/conformance/agents/*/run test/conformance/agents/*/prepare)
 
 .PHONY: help
 help: ## List the targets
