@@ -22,6 +22,7 @@ spec:
   - {name: pods, port: 7443, targetPort: pods}
   - {name: control, port: 8443, targetPort: control}
   - {name: admin, port: 8444, targetPort: admin}
+  - {name: metrics, port: 9090, targetPort: metrics}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -60,6 +61,7 @@ spec:
         - {name: pods, containerPort: 7443}
         - {name: control, containerPort: 8443}
         - {name: admin, containerPort: 8444}
+        - {name: metrics, containerPort: 9090}
         - {name: health, containerPort: 8081}
         readinessProbe:
           httpGet: {port: health, path: /readyz}

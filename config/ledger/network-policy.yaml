@@ -12,6 +12,9 @@ spec:
   - ports:
     - {port: 7443, protocol: TCP}
     - {port: 8444, protocol: TCP}
+  # Metrics hold workloads' names and counts, and nothing of any run.
+  - ports:
+    - {port: 9090, protocol: TCP}
   # A standby ledger forwards the controller's connections to the active one.
   - ports:
     - {port: 8443, protocol: TCP}
