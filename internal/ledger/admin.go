@@ -36,6 +36,7 @@ type adminRoute struct {
 var adminRoutes = map[string]adminRoute{
 	"GET list":     {Right{"list", "runs"}, (*order).list},
 	"GET show":     {Right{"get", "runs"}, (*order).show},
+	"GET history":  {Right{"get", "runs"}, (*order).history},
 	"GET drains":   {Right{"list", "runs"}, (*order).drains},
 	"GET read":     {Right{"get", "payloads"}, (*order).read},
 	"POST submit":  {Right{"create", "runs"}, (*order).call},
@@ -158,6 +159,18 @@ func (o *order) show() error {
 	return o.answer(r.Info(), nil)
 }
 
+func (o *order) history() error {
+	key, err := o.key()
+	if err == nil {
+		_, err = o.describe(o.ctx, key, 0)
+	}
+	if err != nil {
+		return err
+	}
+	history, err := o.term.History(o.ctx, key)
+	return o.answer(append([]run.Transition{}, history...), err)
+}
+
 func (o *order) drains() error {
 	limit := o.limit()
 	if o.Err != nil {
@@ -185,7 +198,7 @@ func (o *order) read() error {
 
 // call is for the verbs that pods have too.
 func (o *order) call() error {
-	message, err := protocol.ParseCall(o.Get("run"), o.verb, o.Query)
+	message, err := protocol.ParseCall(o.Get("run"), o.verb, o.WithTrace(o.request.Header))
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (tx *txn) dispatch(c *call, reply *wire.Reply) error {
 func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err error) {
 	op := c.GetCreate()
 	request := run.Request{
-		ID: c.GetRun(), Handler: op.GetHandler(), Key: op.GetKey(),
+		ID: c.GetRun(), Handler: op.GetHandler(), Key: op.GetKey(), Trace: run.NewTrace(op.GetTraceparent(), op.GetTracestate()),
 		Expected: time.Duration(op.GetExpected()), Within: time.Duration(op.GetDeadline()),
 	}
 	r := tx.recall(w, request.ID)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/run"
@@ -19,9 +20,10 @@ func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 	call := &wire.Call{Run: id, Epoch: q.Int("epoch"), Seq: q.Int("seq")}
 	switch verb {
 	case "start", "submit":
+		trace := run.NewTrace(q.Get("traceparent"), q.Get("tracestate"))
 		call.Op = &wire.Call_Create{Create: &wire.Create{
 			Here: verb == "start", Handler: q.Get("handler"), Expected: int64(q.Duration("expected")),
-			Key: q.Get("key"), Deadline: int64(q.Duration("deadline")),
+			Key: q.Get("key"), Deadline: int64(q.Duration("deadline")), Traceparent: trace.Parent, Tracestate: trace.State,
 		}}
 	case "checkpoint":
 		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{}}
@@ -78,6 +80,15 @@ func ParseQuery(raw string) *Query {
 		err = run.Errorf(run.CodeInvalid, "the query is malformed: %v", err)
 	}
 	return &Query{Values: values, Err: err}
+}
+
+// WithTrace takes the trace context from a request's headers, unless the query has one.
+func (q *Query) WithTrace(header http.Header) *Query {
+	if parent := header.Get("Traceparent"); parent != "" && q.Get("traceparent") == "" {
+		q.Set("traceparent", parent)
+		q.Set("tracestate", strings.Join(header.Values("Tracestate"), ","))
+	}
+	return q
 }
 
 // Int reads a whole number, which is zero if absent.

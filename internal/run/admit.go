@@ -7,6 +7,7 @@ type Request struct {
 	ID      string
 	Handler string
 	Key     string
+	Trace   Trace
 	// Expected is its running time, and Within the time from now to its deadline. Either may be zero.
 	Expected, Within time.Duration
 }
@@ -17,7 +18,7 @@ func (w *Workload) Submit(request Request, now time.Time) (r *Run, created bool)
 		return r, false
 	}
 	r = &Run{
-		ID: request.ID, Handler: request.Handler, Expected: request.Expected, Key: request.Key,
+		ID: request.ID, Handler: request.Handler, Expected: request.Expected, Key: request.Key, Trace: request.Trace,
 		Created: w.nextMoment(now), State: Pending, Since: now,
 	}
 	if request.Within > 0 {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -24,9 +25,11 @@ func (w *Workload) interrupt(r *Run, by interruption, now time.Time) {
 		case by == byCrash:
 			w.withdrawBlame(r)
 			r.Crashes++
+			r.departure = AfterCrash
 		default:
 			w.withdrawBlame(r)
 			r.Timeouts++
+			r.departure = AfterTimeout
 		}
 		w.orphan(r, Fenced, now)
 	})
@@ -36,7 +39,7 @@ func (w *Workload) interrupt(r *Run, by interruption, now time.Time) {
 func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 	p := w.release(r, why)
 	p.Tally.Orphaned++
-	r.MidStep = true
+	r.MidStep, r.departure = true, cmp.Or(r.departure, AfterFencing)
 	c := w.classOf(r)
 	switch {
 	case w.Policy.Resume == ResumeNever, w.Policy.Resume == "" && p.Terms.Mode != ModeHandoff:

@@ -33,7 +33,7 @@ func (w *Workload) Stored() (all, ended int) {
 // Weight is about how many rows the store has for a run.
 func (r *Run) Weight() int64 {
 	const bytesPerRow = 16 << 10
-	return 1 + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes)/bytesPerRow
+	return 1 + min(r.Transitions, MaxHistory) + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes)/bytesPerRow
 }
 
 // Doom marks an ended run whose parts are about to be deleted. It can never be retried, since

@@ -14,6 +14,7 @@ type Run struct {
 	// Expected is the running time that the caller declared, if any.
 	Expected time.Duration `json:"expected,omitzero"`
 	Deadline time.Time     `json:"deadline,omitzero"`
+	Trace    Trace         `json:"trace,omitzero"`
 	// Key names the run's thread, and Place orders it there.
 	Key   string    `json:"key,omitzero"`
 	Place time.Time `json:"place,omitzero"`
@@ -55,6 +56,8 @@ type Run struct {
 	MidStep  bool `json:"midStep,omitzero"`
 	Repeated int  `json:"repeated,omitzero"`
 
+	Transitions int64 `json:"transitions,omitzero"`
+
 	Intents []Intent `json:"intents,omitempty"`
 	// Effects counts receipts.
 	Effects int `json:"effects,omitzero"`
@@ -74,6 +77,7 @@ type Run struct {
 	// stored is the row as the store has it, and is nil for a new run.
 	stored           *Stored
 	dirty, forgotten bool
+	departure        Departure
 	// behind says that an earlier run of its thread has yet to end.
 	behind bool
 	// progress is when the step in flight began, and due the run's place among the timers.

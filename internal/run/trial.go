@@ -16,7 +16,7 @@ func (w *Workload) accept(r *Run, p *Pod) {
 
 // reject ends a run's trial the other way, and keeps it from that revision.
 func (w *Workload) reject(r *Run, p *Pod) {
-	r.RejectedBy = append(r.RejectedBy, p.Revision)
+	r.RejectedBy, r.departure = append(r.RejectedBy, p.Revision), AfterRejection
 	if p.Revision == w.Policy.Target {
 		w.Rejected++
 		r.Blames, w.changes.Meta = true, true

@@ -65,6 +65,7 @@ type Changes struct {
 	GonePods []*Pod
 	Records  []DrainRecord
 	Resets   []Reset
+	History  []Entry
 	Notices  []Notice
 	News     News
 }
@@ -100,12 +101,13 @@ type Assignment struct {
 	// Checkpoints is zero when the run starts from its input.
 	Checkpoints int64  `json:"checkpoints"`
 	Key         string `json:"key,omitzero"`
+	Trace       Trace  `json:"trace,omitzero"`
 	Woken       *Wake  `json:"signal,omitempty"`
 }
 
 // Assignment describes a Running run to its owner.
 func (r *Run) Assignment() *Assignment {
-	return &Assignment{Run: r.ID, Epoch: r.Epoch, Handler: r.Handler, Checkpoints: r.Checkpoints, Key: r.Key, Woken: r.Woken}
+	return &Assignment{Run: r.ID, Epoch: r.Epoch, Handler: r.Handler, Checkpoints: r.Checkpoints, Key: r.Key, Trace: r.Trace, Woken: r.Woken}
 }
 
 // Release takes a run from a pod. Why is empty if the pod gave it up.
@@ -205,11 +207,14 @@ func (w *Workload) Flush(now time.Time) Changes {
 
 // change is the only way to alter a run, so that the indexes and the store follow.
 func (w *Workload) change(r *Run, alter func()) {
-	state, onTrial := r.State, r.OnTrial
+	state, epoch, onTrial := r.State, r.Epoch, r.OnTrial
 	w.unindex(r)
 	alter()
 	w.index(r)
 	w.runChanged(r)
+	if state != r.State || epoch != r.Epoch {
+		w.chronicle(r)
+	}
 	if r.State.Ended() && !state.Ended() {
 		w.leave(r)
 	}

@@ -62,7 +62,7 @@ func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request) error {
 	query := protocol.ParseQuery(r.URL.RawQuery)
-	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), query)
+	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), query.WithTrace(r.Header))
 	if err != nil {
 		return err
 	}

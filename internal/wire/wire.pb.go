@@ -1005,6 +1005,8 @@ type Create struct {
 	Expected      int64  `protobuf:"varint,3,opt,name=expected,proto3" json:"expected,omitempty"`
 	Key           string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
 	Deadline      int64  `protobuf:"varint,5,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Traceparent   string `protobuf:"bytes,6,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Tracestate    string `protobuf:"bytes,7,opt,name=tracestate,proto3" json:"tracestate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1072,6 +1074,20 @@ func (x *Create) GetDeadline() int64 {
 		return x.Deadline
 	}
 	return 0
+}
+
+func (x *Create) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
+}
+
+func (x *Create) GetTracestate() string {
+	if x != nil {
+		return x.Tracestate
+	}
+	return ""
 }
 
 type Checkpoint struct {
@@ -2067,13 +2083,17 @@ const file_wire_proto_rawDesc = "" +
 	"\x04emit\x18\r \x01(\v2\x18.agentdrain.wire.v1.EmitH\x00R\x04emit\x124\n" +
 	"\x06cancel\x18\x0e \x01(\v2\x1a.agentdrain.wire.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05retry\x18\x0f \x01(\v2\x19.agentdrain.wire.v1.RetryH\x00R\x05retryB\x04\n" +
-	"\x02op\"\x80\x01\n" +
+	"\x02op\"\xc2\x01\n" +
 	"\x06Create\x12\x18\n" +
 	"\ahandler\x18\x01 \x01(\tR\ahandler\x12\x12\n" +
 	"\x04here\x18\x02 \x01(\bR\x04here\x12\x1a\n" +
 	"\bexpected\x18\x03 \x01(\x03R\bexpected\x12\x10\n" +
 	"\x03key\x18\x04 \x01(\tR\x03key\x12\x1a\n" +
-	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\"\"\n" +
+	"\bdeadline\x18\x05 \x01(\x03R\bdeadline\x12 \n" +
+	"\vtraceparent\x18\x06 \x01(\tR\vtraceparent\x12\x1e\n" +
+	"\n" +
+	"tracestate\x18\a \x01(\tR\n" +
+	"tracestate\"\"\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05leave\x18\x01 \x01(\bR\x05leave\" \n" +

@@ -114,12 +114,13 @@ func (a *Agent) stayAttached() error {
 
 type event struct {
 	claim
-	Type        string  `json:"type"`
-	Handler     string  `json:"handler"`
-	Checkpoints int64   `json:"checkpoints"`
-	Reason      string  `json:"reason"`
-	Key         string  `json:"key"`
-	Signal      *Signal `json:"signal"`
+	Type        string            `json:"type"`
+	Handler     string            `json:"handler"`
+	Checkpoints int64             `json:"checkpoints"`
+	Reason      string            `json:"reason"`
+	Key         string            `json:"key"`
+	Trace       map[string]string `json:"trace"`
+	Signal      *Signal           `json:"signal"`
 }
 
 func (a *Agent) attach() error {

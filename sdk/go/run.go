@@ -21,6 +21,8 @@ type Run struct {
 	State []byte
 	// Key names the run's thread, if it has one.
 	Key string
+	// Trace is the W3C trace context that the run was created with, or nil. It is an OpenTelemetry MapCarrier.
+	Trace map[string]string
 	// Signal is what woke the run, if State is that of a Park. Otherwise it is nil.
 	Signal *Signal
 
@@ -37,7 +39,7 @@ type Run struct {
 }
 
 func newRun(a *Agent, e event) *Run {
-	r := &Run{ID: e.Run, Epoch: e.Epoch, Key: e.Key, Signal: e.Signal, agent: a, resumed: e.Checkpoints > 0}
+	r := &Run{ID: e.Run, Epoch: e.Epoch, Key: e.Key, Trace: e.Trace, Signal: e.Signal, agent: a, resumed: e.Checkpoints > 0}
 	r.ctx, r.stop = context.WithCancelCause(a.life)
 	return r
 }

@@ -63,6 +63,14 @@ func Expected(d time.Duration) RunOption {
 // Key puts the run in a thread. Runs with one key run one at a time, in the order of their creation.
 func Key(key string) RunOption { return func(query url.Values) { query.Set("key", key) } }
 
+// Trace gives the run a W3C trace context, from a carrier with the keys traceparent and tracestate.
+func Trace(carrier map[string]string) RunOption {
+	return func(query url.Values) {
+		query.Set("traceparent", carrier["traceparent"])
+		query.Set("tracestate", carrier["tracestate"])
+	}
+}
+
 // Deadline fails the run if it has not ended so long from now. It also applies to Retry.
 func Deadline(d time.Duration) RunOption {
 	return func(query url.Values) { query.Set("deadline", max(d, time.Nanosecond).String()) }

@@ -155,7 +155,7 @@ func (p *puppet) send(op string, fields ...any) float64 {
 	p.commands++
 	command := line{
 		"id": p.commands, "op": op, "run": "r", "data": "", "key": "", "name": "", "signalId": "", "cursor": "",
-		"timeoutMs": 0, "withinMs": 0, "recovery": "", "perform": "ok", "found": false,
+		"timeoutMs": 0, "withinMs": 0, "recovery": "", "perform": "ok", "found": false, "trace": line{},
 	}
 	for pair := range slices.Chunk(fields, 2) {
 		command[pair[0].(string)] = pair[1]

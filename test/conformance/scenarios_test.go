@@ -64,13 +64,14 @@ func resultsAndErrors(s *stage) {
 
 func handoff(s *stage) {
 	old, successor := s.puppet(), s.puppet()
-	old.start("data", "question")
+	trace := map[string]any{"traceparent": "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", "tracestate": "a=b c,d=e"}
+	old.start("data", "question", "trace", trace)
 	old.must("checkpoint", "data", "1")
 	old.Declare(func(d *run.PodDeclaration) { d.Drain, d.NoWait = run.ReasonRollout, true })
 	old.event("draining")
 	s.Expect(old.do("checkpoint", "data", "")).To(failure("handed_off"))
 	s.Expect(old.event("left")).To(has("why", "handed_off"))
-	s.Expect(successor.event("run")).To(has("input", "question", "state", "", "epoch", 2.0))
+	s.Expect(successor.event("run")).To(has("input", "question", "state", "", "epoch", 2.0, "trace", trace))
 	s.Expect(old.AwaitRecord().Tally).To(Equal(run.Tally{Admitted: 1, HandedOff: 1}))
 	s.Expect(old.do("start", "run", "late")).To(failure("refused"))
 	successor.must("return", "data", "answer")

@@ -58,6 +58,9 @@ func (b *Batch) Save(id WorkloadID, meta *run.Meta, changes run.Changes) {
 		b.add(`INSERT INTO drains (workload, seq, record) VALUES ($1, $2, $3)`, []any{workload, record.Seq, b.record(record)})
 		b.add(`DELETE FROM drains WHERE workload = $1 AND seq <= $2`, []any{workload, record.Seq - keptDrains})
 	}
+	for _, entry := range changes.History {
+		b.Put(Key{id, entry.Run}, entry.Part(), Pack([]byte(b.record(entry.Transition))))
+	}
 	for _, change := range changes.Runs {
 		b.saveRun(Key{id, change.ID}, change)
 	}

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"database/sql"
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -55,4 +58,20 @@ func (s Store) Drains(ctx context.Context, workload WorkloadID, limit int) (drai
 	err = records(ctx, s, `SELECT workload, record FROM drains WHERE workload = $1 ORDER BY seq DESC LIMIT $2`,
 		func(_ WorkloadID, record *run.DrainRecord) { drains = append(drains, record) }, int64(workload), limit)
 	return drains, err
+}
+
+// History lists a run's latest transitions, the oldest first.
+func (s Store) History(ctx context.Context, key Key) (history []run.Transition, err error) {
+	err = s.each(ctx, `SELECT data FROM payloads`+ofRun+` AND part > $3 AND part < $4`,
+		key.with(run.PartHistory, run.PartHistory+"~"), func(rows *sql.Rows) error {
+			var stored []byte
+			if err := rows.Scan(&stored); err != nil {
+				return err
+			}
+			record, err := Payload(stored).unpack()
+			history = append(history, run.Transition{})
+			return cmp.Or(err, json.Unmarshal(record, &history[len(history)-1]))
+		})
+	slices.SortFunc(history, func(a, b run.Transition) int { return cmp.Compare(a.N, b.N) })
+	return history, err
 }

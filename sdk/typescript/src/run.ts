@@ -4,7 +4,7 @@ import { Scope } from "./abort.js";
 import { bytes, duration, maxBackoffMs, type Reply } from "./client.js";
 import { hasCode, NotDone } from "./errors.js";
 import type { Ownership } from "./ownership.js";
-import type { EffectContext, EffectOptions, Payload, Wake } from "./types.js";
+import type { EffectContext, EffectOptions, Payload, TraceContext, Wake } from "./types.js";
 
 const longestMessage = 64 << 10;
 
@@ -19,6 +19,7 @@ export interface Grant {
   handler: string;
   checkpoints?: number;
   key?: string;
+  trace?: TraceContext;
   signal?: { name: string; id?: string; timedOut?: boolean };
 }
 
@@ -38,6 +39,8 @@ export class Run {
     readonly state: Buffer | undefined,
     /** The run's thread, if it has one. */
     readonly key: string | undefined,
+    /** The trace context that it was created with. */
+    readonly trace: TraceContext,
     /** What woke the run, if `state` is that of a park. */
     readonly wokenBy: Wake | undefined,
   ) {
@@ -113,7 +116,7 @@ export class Run {
   }
 }
 
-async function load(owned: Ownership, { checkpoints, key, signal }: Grant): Promise<Run> {
+async function load(owned: Ownership, { checkpoints, key, trace, signal }: Grant): Promise<Run> {
   const input = await owned.read("input");
   const state = checkpoints ? await owned.read("state") : undefined;
   let wake: Wake | undefined;
@@ -121,7 +124,7 @@ async function load(owned: Ownership, { checkpoints, key, signal }: Grant): Prom
     const { name, id = "", timedOut = false } = signal;
     wake = { name, id, timedOut, payload: timedOut ? Buffer.alloc(0) : await owned.read("signal", { name, id }) };
   }
-  return new Run(owned, input, state, key || undefined, wake);
+  return new Run(owned, input, state, key || undefined, trace ?? {}, wake);
 }
 
 /** Calls the handler and stores its outcome, unless the run has left meanwhile. */

@@ -93,11 +93,11 @@ export class Runs {
     verb: string,
     query: Query,
     input: Payload,
-    { expectedMs, key, deadlineMs, signal }: RunOptions,
+    { expectedMs, key, deadlineMs, trace: { traceparent, tracestate } = {}, signal }: RunOptions,
   ): Promise<RunInfo> {
     // To the sidecar a deadline of 0 is none, and here it is one that has passed.
     const deadline = deadlineMs === undefined ? undefined : duration(Math.max(deadlineMs, 1));
-    const path = runPath(id, verb, { ...query, key, deadline, expected: duration(expectedMs) });
+    const path = runPath(id, verb, { ...query, key, deadline, traceparent, tracestate, expected: duration(expectedMs) });
     return json(await this.client.ask("POST", path, { body: bytes(input), signal }));
   }
 }

@@ -40,6 +40,13 @@ export interface RunOptions extends Abortable {
   key?: string;
   /** Fails the run if it has not ended so long from now. */
   deadlineMs?: number;
+  trace?: TraceContext;
+}
+
+/** A carrier of W3C trace context. */
+export interface TraceContext {
+  traceparent?: string;
+  tracestate?: string;
 }
 
 /** The signal that woke a parked run. */

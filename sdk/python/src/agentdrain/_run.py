@@ -29,6 +29,8 @@ class Run:
         """It rises each time that the run gets an owner."""
         self.key: str | None = event.get("key") or None
         """The run's thread."""
+        self.trace: dict[str, str] = event.get("trace", {})
+        """The W3C trace context that it was created with, as a carrier."""
         self.input = b""
         self.state: bytes | None = None
         """The last checkpoint when the handler was called."""

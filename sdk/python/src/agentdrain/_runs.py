@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 
 import aiohttp
@@ -12,6 +12,13 @@ from ._client import BROKEN, Client, duration, run_path
 from ._errors import RunError
 from ._model import Data, Event, Info, to_bytes
 from ._tasks import Cutoff
+
+
+def _terms(
+    key: str | None, expected: float | None, deadline: float | None, trace: Mapping[str, str] | None
+) -> dict[str, str | None]:
+    context = {name: (trace or {}).get(name) for name in ("traceparent", "tracestate")}
+    return {"key": key, "expected": duration(expected), "deadline": duration(deadline), **context}
 
 
 class Runs:
@@ -36,12 +43,14 @@ class Runs:
         key: str | None = None,
         expected: float | None = None,
         deadline: float | None = None,
+        trace: Mapping[str, str] | None = None,
     ) -> Info:
         """Runs a handler on this pod, or raises Refused. If the ID is taken, it describes that run instead.
 
         `key` puts the run in a thread. `expected` tells a drain whether to let it finish in place.
+        `trace` is a carrier of W3C trace context.
         """
-        terms = {"key": key, "expected": duration(expected), "deadline": duration(deadline)}
+        terms = _terms(key, expected, deadline, trace)
         return await self._post(run_path(run_id, "start", handler=handler, process=self._process, **terms), input)
 
     async def submit(
@@ -53,9 +62,10 @@ class Runs:
         key: str | None = None,
         expected: float | None = None,
         deadline: float | None = None,
+        trace: Mapping[str, str] | None = None,
     ) -> Info:
         """`start` for any pod. The run waits until one has room."""
-        terms = {"key": key, "expected": duration(expected), "deadline": duration(deadline)}
+        terms = _terms(key, expected, deadline, trace)
         return await self._post(run_path(run_id, "submit", handler=handler, **terms), input)
 
     async def signal(self, run_id: str, name: str, payload: Data = b"", *, id: str | None = None) -> Info:

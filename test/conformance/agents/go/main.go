@@ -19,6 +19,7 @@ type command struct {
 	ID                                                            int
 	Op, Run, Data, Key, Name, SignalID, Cursor, Recovery, Perform string
 	TimeoutMs, WithinMs                                           int64
+	Trace                                                         map[string]string
 	Found                                                         bool
 }
 
@@ -112,9 +113,9 @@ func obey(ctx context.Context, c command) ([]byte, error) {
 	state := func(info agentdrain.Info, err error) ([]byte, error) { return []byte(info.State), err }
 	switch c.Op {
 	case "start":
-		return state(agent.Start(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key)))
+		return state(agent.Start(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace)))
 	case "submit":
-		return state(agent.Submit(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key)))
+		return state(agent.Submit(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace)))
 	case "describe":
 		return state(agent.Describe(ctx, c.Run))
 	case "cancel":
@@ -145,7 +146,7 @@ func work(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 	if s := run.Signal; s != nil {
 		woken = object{"name": s.Name, "data": string(s.Payload), "timedOut": s.TimedOut}
 	}
-	say(object{"event": "run", "run": run.ID, "epoch": run.Epoch, "key": run.Key, "input": string(run.Input), "state": text(run.State), "signal": woken})
+	say(object{"event": "run", "run": run.ID, "epoch": run.Epoch, "key": run.Key, "input": string(run.Input), "state": text(run.State), "signal": woken, "trace": run.Trace})
 	for {
 		var (
 			value []byte

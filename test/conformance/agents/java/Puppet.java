@@ -35,6 +35,12 @@ final class Puppet {
       return fields.get(name) instanceof String text ? text : "";
     }
 
+    Map<String, String> strings(String name) {
+      Map<String, String> strings = new HashMap<>();
+      ((Map<?, ?>) fields.get(name)).forEach((key, value) -> strings.put(key.toString(), value.toString()));
+      return strings;
+    }
+
     byte[] data() {
       return text("data").getBytes(UTF_8);
     }
@@ -80,7 +86,7 @@ final class Puppet {
 
   private static String obey(Command command) throws Exception {
     String id = command.text("run");
-    RunOptions options = RunOptions.NONE.withKey(command.text("key"));
+    RunOptions options = RunOptions.NONE.withKey(command.text("key")).withTrace(command.strings("trace"));
     Signal signal = new Signal(command.text("name"), command.text("signalId"), command.data());
     return switch (command.text("op")) {
       case "start" -> titled(AGENT.start(id, "work", command.data(), options).state());
@@ -103,7 +109,7 @@ final class Puppet {
     BlockingQueue<Command> inbox = new LinkedBlockingQueue<>();
     INBOXES.put(run.id(), inbox);
     Object woken = run.signal().map(s -> Map.of("name", s.name(), "data", text(s.payload()), "timedOut", s.timedOut())).orElse(null);
-    say("event", "run", "run", run.id(), "epoch", run.epoch(), "key", run.key(), "input", text(run.input()),
+    say("event", "run", "run", run.id(), "epoch", run.epoch(), "key", run.key(), "trace", run.trace(), "input", text(run.input()),
         "state", run.state().map(Puppet::text).orElse(null), "signal", woken);
     try {
       while (true) {

@@ -25,7 +25,8 @@ def code(error: Exception) -> str:
 async def work(run: Run) -> str:
     inbox = inboxes[run.id] = asyncio.Queue()
     woken = run.signal and {"name": run.signal.name, "data": run.signal.payload, "timedOut": run.signal.timed_out}
-    say(event="run", run=run.id, epoch=run.epoch, key=run.key or "", input=run.input, state=run.state, signal=woken)
+    given = {"key": run.key or "", "input": run.input, "state": run.state, "signal": woken, "trace": run.trace}
+    say(event="run", run=run.id, epoch=run.epoch, **given)
     try:
         while True:
             command = await inbox.get()
@@ -92,7 +93,8 @@ async def obey(command: Command) -> bytes | str | None:
     match command["op"]:
         case "start" | "submit" as op:
             create = agent.start if op == "start" else agent.submit
-            return (await create(run_id, "work", command["data"], key=command["key"] or None)).state
+            info = await create(run_id, "work", command["data"], key=command["key"] or None, trace=command["trace"])
+            return info.state
         case "describe":
             return (await agent.describe(run_id)).state
         case "cancel":

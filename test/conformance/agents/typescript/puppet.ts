@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { Agent, AgentdrainError, type EffectContext, NotDone, type Run, RunError, Stopped } from "agentdrain";
 
 type Command = Record<"op" | "run" | "data" | "key" | "name" | "signalId" | "cursor" | "recovery" | "perform", string> &
-  Record<"id" | "timeoutMs" | "withinMs", number> & { found: boolean };
+  Record<"id" | "timeoutMs" | "withinMs", number> & { found: boolean; trace: Record<string, string> };
 type Value = Buffer | string | void;
 
 const agent = new Agent();
@@ -30,11 +30,11 @@ async function answer({ id }: Command, outcome: Promise<Value>): Promise<void> {
   }
 }
 
-async function obey({ op, run, data, key, name, signalId, cursor }: Command): Promise<Value> {
+async function obey({ op, run, data, key, name, signalId, cursor, trace }: Command): Promise<Value> {
   switch (op) {
     case "start":
     case "submit":
-      return (await agent[op](run, "work", data, { key })).state;
+      return (await agent[op](run, "work", data, { key, trace })).state;
     case "describe":
     case "cancel":
     case "retry":
@@ -91,6 +91,7 @@ agent.handle("work", async (run) => {
     run: run.id,
     epoch: run.epoch,
     key: run.key ?? "",
+    trace: run.trace,
     input: run.input.toString(),
     state: run.state?.toString() ?? null,
     signal: wake ? { name: wake.name, data: wake.payload.toString(), timedOut: wake.timedOut } : null,

@@ -10,6 +10,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
 
 /**
  * A run that this process owns. Any thread may use it. Once the run has left, each call throws
@@ -51,6 +52,12 @@ public final class Run {
   /** Returns a number that rises each time that the run gets an owner. */
   public long epoch() {
     return claim.epoch();
+  }
+
+  /** Returns the W3C trace context that the run was created with, as a carrier that may be empty. */
+  public Map<String, String> trace() {
+    Map<?, ?> fields = Json.Fields.of(assignment.values().get("trace")).values();
+    return fields.entrySet().stream().collect(Collectors.toMap(e -> e.getKey().toString(), e -> e.getValue().toString()));
   }
 
   /** Returns the name of the run's thread of turns, or an empty string. */
