@@ -21,8 +21,10 @@ func main() {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
 		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
+	terminal := term.IsTerminal(int(os.Stdout.Fd()))
 	os.Exit(cli.Run(context.Background(), cli.Env{
 		IOStreams: genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr},
-		Colour:    term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+		Terminal:  terminal,
+		Colour:    terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
 	}, args))
 }

@@ -12,6 +12,8 @@ const (
 	TokenHeader = "Agentdrain-Token"
 	// Audience differs from a sidecar's, and from the API server's: neither token is any use here.
 	Audience = "agentdrain-admin"
+	// NoWorkload begins the refusal for a workload that the ledger does not know.
+	NoWorkload = "the ledger has no workload"
 
 	// DefaultLimit is the length of a page.
 	DefaultLimit = 100

@@ -22,10 +22,14 @@ type Env struct {
 	genericiooptions.IOStreams
 	// Colour says that Out is a terminal whose user wants colour.
 	Colour bool
+	// Terminal says that Out is one, so that a payload must be made safe for it.
+	Terminal bool
 	// Clock defaults to the real one.
 	Clock clock.Clock
 	// Cluster defaults to what kubectl's usual flags choose.
 	Cluster genericclioptions.RESTClientGetter
+
+	ledgerNamespace *string
 }
 
 // New returns the root command.
@@ -48,7 +52,11 @@ func New(env Env) *cobra.Command {
 		flags.AddFlags(root.PersistentFlags())
 		env.Cluster = flags
 	}
+	env.ledgerNamespace = root.PersistentFlags().String("ledger-namespace", "agentdrain-system", "The namespace that the operator is installed in")
 	root.AddCommand(
+		newStatus(env), newRollout(env), newForceDrain(env), newStop(env),
+		newRuns(env), newDescribe(env), newRead(env), newDrains(env),
+		newSubmit(env), newSignal(env), newCancel(env), newRetry(env), newResolve(env), newPurge(env), newAdopt(env),
 		newVersion(env),
 	)
 	return root

@@ -38,6 +38,7 @@ var adminRoutes = map[string]adminRoute{
 	"GET show":     {Right{"get", "runs"}, (*order).show},
 	"GET history":  {Right{"get", "runs"}, (*order).history},
 	"GET drains":   {Right{"list", "runs"}, (*order).drains},
+	"GET view":     {Right{"list", "runs"}, (*order).overview},
 	"GET read":     {Right{"get", "payloads"}, (*order).read},
 	"POST submit":  {Right{"create", "runs"}, (*order).call},
 	"POST signal":  {Right{"update", "runs"}, (*order).call},
@@ -81,7 +82,7 @@ func (l *Ledger) serveAdmin(w http.ResponseWriter, r *http.Request) (err error) 
 		if w := tx.byRef[ref]; w != nil && (namespace == "" || namespace == w.NamespaceUID) {
 			return w.id, nil
 		}
-		return 0, run.Errorf(run.CodeNotFound, "the ledger has no workload %q", ref)
+		return 0, run.Errorf(run.CodeNotFound, "%s %q", admin.NoWorkload, ref)
 	})
 	if err != nil {
 		return err
@@ -178,6 +179,10 @@ func (o *order) drains() error {
 	}
 	drains, err := o.term.Drains(o.ctx, o.workload, limit)
 	return o.answer(append([]*run.DrainRecord{}, drains...), err)
+}
+
+func (o *order) overview() error {
+	return o.change(func(tx *txn, w *workload) (any, error) { return w.View(tx.now), nil })
 }
 
 func (o *order) read() error {

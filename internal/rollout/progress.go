@@ -37,7 +37,7 @@ func (p *planner) findHold() *verdict {
 	if p.Workload.Spec.Rollout.Paused && (len(p.seen.old) > 0 || (underway && nothingUpdated)) {
 		return because(v1alpha1.ReasonPaused, `The rollout is paused with %d of %d pods updated. To go on: %s`,
 			len(p.seen.updated), p.replicas,
-			p.kubectl(`patch agentworkload %s --type merge -p '{"spec":{"rollout":{"paused":false}}}'`, p.Workload.Name))
+			p.plugin("rollout resume %s", p.Workload.Name))
 	}
 	if p.Refusal != nil && p.Refusal.Kind != NoRoom {
 		return p.refused()
@@ -57,9 +57,9 @@ func (p *planner) findRunStall(underway bool) *verdict {
 	// A run can be rejected after the last old pod has gone. It is then Held.
 	if gate.Rejected > scaled(limit, gate.Handoffs, false) && (underway || p.View.Held.Count > 0) {
 		return because(v1alpha1.ReasonRunsRejected,
-			"Revision %s rejected %d of %s, which is past rollout.maxRejected (%s). Apply a fix or the previous spec. To see why: %s",
+			"Revision %s rejected %d of %s, which is past rollout.maxRejected (%s). See why (%s), and apply a fix or go back: %s",
 			p.Target, gate.Rejected, plural(gate.Handoffs, "handoff"), limit,
-			p.kubectl("logs -l %s=%s,%s=%s", v1alpha1.WorkloadLabel, p.Workload.Name, v1alpha1.RevisionLabel, p.Target))
+			p.kubectl("logs -l %s=%s,%s=%s", v1alpha1.WorkloadLabel, p.Workload.Name, v1alpha1.RevisionLabel, p.Target), p.undoCommand())
 	}
 	if underway {
 		return p.stranded()
@@ -99,7 +99,7 @@ func (p *planner) findWave() *verdict {
 	}
 	if trial := p.View.OnTrial; trial.Count > 0 {
 		return because(v1alpha1.ReasonWaitingForAcceptance,
-			"Revision %s has yet to checkpoint or finish %s. If it cannot, apply a fix or the previous spec.", p.Target, nameRuns(trial))
+			"Revision %s has yet to checkpoint or finish %s. If it cannot, apply a fix, or go back: %s", p.Target, nameRuns(trial), p.undoCommand())
 	}
 	return nil
 }

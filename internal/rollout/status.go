@@ -140,8 +140,8 @@ func (p *planner) runHealth() *verdict {
 	case p.View == nil:
 		return because(v1alpha1.ReasonLedgerUnreachable, "The ledger does not answer. %s", checkLedger)
 	case p.View.Held.Count > 0:
-		return because(v1alpha1.ReasonRunsHeld, "Held: %s. A rejected run goes on with the next revision. Resolve an unknown effect, and retry or cancel any other, through the admin API.",
-			nameRuns(p.View.Held))
+		return because(v1alpha1.ReasonRunsHeld, "Held: %s. A rejected run goes on with the next revision. Resolve an unknown effect, and retry or cancel any other. To list them: %s",
+			nameRuns(p.View.Held), p.plugin("runs %s --state Held", p.Workload.Name))
 	case p.View.Stranded.Count > 0:
 		return p.stranded()
 	case p.View.Waiting.Count > 0 && p.reached(p.Now.Add(longWait-p.View.WaitingFor)):

@@ -27,7 +27,7 @@ func TestConditions(t *testing.T) {
 		kind, want string
 	}{
 		{scene{pods: pods{v1("a", moving)}}, "Ready", `Pod a has yet to hand off 1 run ("run0").`},
-		{scene{pods: pods{v1("a", moving)}}, "Ready", "kubectl -n team annotate pod a agentdrain.dev/force-drain=true"},
+		{scene{pods: pods{v1("a", moving)}}, "Ready", "kubectl agentdrain -n team force-drain a"},
 		{scene{pods: pods{v2("a", unready, func(p *testPod) { p.Problem = "Unschedulable" })}}, "Ready", "Pod a is not ready (Unschedulable)."},
 		{scene{pods: pods{v2("a")}}, "Available", "False TooFewReplicas: 1 pod available, and 2 needed."},
 		{scene{spec: "rollout: {maxUnavailable: 100%}"}, "Available", "False TooFewReplicas: 0 pods available, and 1 needed."},

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -21,9 +20,14 @@ func (p *planner) kubectl(format string, args ...any) string {
 	return "kubectl -n " + p.Workload.Namespace + " " + fmt.Sprintf(format, args...)
 }
 
-func (p *planner) forceCommand(pod string) string {
-	return p.kubectl("annotate pod %s %s=true", pod, v1alpha1.ForceDrainAnnotation)
+// plugin words a command of docs/plugin.md. kubectl finds a plugin only if no flag comes before its name.
+func (p *planner) plugin(format string, args ...any) string {
+	return "kubectl agentdrain -n " + p.Workload.Namespace + " " + fmt.Sprintf(format, args...)
 }
+
+func (p *planner) forceCommand(pod string) string { return p.plugin("force-drain %s", pod) }
+
+func (p *planner) undoCommand() string { return p.plugin("rollout undo %s", p.Workload.Name) }
 
 // nameRuns gives a count and the first few runs. IDs are users' text, so they are quoted.
 func nameRuns(sample run.Sample) string {

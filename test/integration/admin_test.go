@@ -23,14 +23,14 @@ import (
 
 // adminCalls has a call of each verb. None changes anything that another depends on.
 var adminCalls = map[string]string{
-	"list": "GET list", "show": "GET show?run=r", "drains": "GET drains", "read": "GET read?run=r&part=input",
+	"list": "GET list", "view": "GET view", "show": "GET show?run=r", "drains": "GET drains", "read": "GET read?run=r&part=input",
 	"submit": "POST submit?run=r&handler=nobody", "signal": "POST signal?run=r&name=go&id=1",
 	"cancel": "POST cancel?run=absent", "retry": "POST retry?all", "resolve": "POST resolve?run=absent&outcome=done",
 	"stop": "POST stop?pod=absent", "purge": "POST purge?all", "adopt": "POST adopt",
 }
 
 var (
-	viewing   = []string{"list", "show", "drains"}
+	viewing   = []string{"list", "view", "show", "drains"}
 	updating  = []string{"signal", "cancel", "retry", "resolve", "stop"}
 	operating = slices.Concat(viewing, updating, []string{"read", "submit", "purge"})
 )
@@ -139,7 +139,7 @@ var _ = Describe("The admin API", func() {
 
 		By("granting one right at a time")
 		for right, verbs := range map[string][]string{
-			"list.runs": {"list", "drains"}, "get.runs": {"show"}, "get.payloads": {"read"},
+			"list.runs": {"list", "view", "drains"}, "get.runs": {"show"}, "get.payloads": {"read"},
 			"create.runs": {"submit"}, "update.runs": updating, "delete.runs": {"purge"},
 		} {
 			verb, subresource, _ := strings.Cut(right, ".")

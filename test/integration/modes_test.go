@@ -40,7 +40,7 @@ var _ = Describe("Mode", func() {
 		w.start(old[0], "endless")
 		w.change(replicas(0))
 		Eventually(w.conditions).Should(haveCondition(v1alpha1.ConditionDrained, metav1.ConditionFalse, v1alpha1.ReasonDrainOverdue,
-			"annotate pod "+old[0]+" agentdrain.dev/force-drain=true"))
+			"force-drain "+old[0]))
 
 		force := []byte(`{"metadata":{"annotations":{"agentdrain.dev/force-drain":"true"}}}`)
 		Expect(api.Patch(ctx, w.pod(old[0]), client.RawPatch(types.MergePatchType, force))).To(Succeed())
