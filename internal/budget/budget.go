@@ -104,16 +104,30 @@ func (b Budget) PreStop() time.Duration {
 	return b.Cutoff()
 }
 
-// Arithmetic writes out the sum of the terms.
-func (b Budget) Arithmetic() string {
-	terms := []string{"propagation " + text(b.Propagation), "finishWindow " + text(b.FinishWindow)}
+// Term is one part of a grace period.
+type Term struct {
+	Name   string
+	Length time.Duration
+}
+
+// Terms lists the terms that the mode counts, in order.
+func (b Budget) Terms() []Term {
+	terms := []Term{{"propagation", b.Propagation}, {"finishWindow", b.FinishWindow}}
 	if b.LongestStep > 0 {
-		terms = append(terms, "longestStep "+text(b.LongestStep))
+		terms = append(terms, Term{"longestStep", b.LongestStep})
 	}
 	if b.Checkpoint > 0 {
-		terms = append(terms, "checkpoint "+text(b.Checkpoint))
+		terms = append(terms, Term{"checkpoint", b.Checkpoint})
 	}
-	terms = append(terms, "cleanup "+text(b.Cleanup), "margin "+text(b.Margin))
+	return append(terms, Term{"cleanup", b.Cleanup}, Term{"margin", b.Margin})
+}
+
+// Arithmetic writes out the sum of the terms.
+func (b Budget) Arithmetic() string {
+	var terms []string
+	for _, term := range b.Terms() {
+		terms = append(terms, term.Name+" "+text(term.Length))
+	}
 	return strings.Join(terms, " + ") + " = " + text(b.sum())
 }
 

@@ -65,7 +65,7 @@ func Validate(spec *v1alpha1.AgentWorkloadSpec) error {
 func PreStopClash(spec *v1alpha1.AgentWorkloadSpec) bool {
 	agent := spec.AgentIndex()
 	return spec.Drain.Mode == v1alpha1.Finish && spec.Drain.InFlight != nil &&
-		agent >= 0 && hasPreStop(&spec.Template.Spec.Containers[agent])
+		agent >= 0 && HasPreStop(&spec.Template.Spec.Containers[agent])
 }
 
 // Build returns a pod of one of the workload's revisions.
@@ -122,7 +122,8 @@ func podName(prefix, suffix string) string {
 	return prefix + "-" + suffix
 }
 
-func hasPreStop(container *corev1.Container) bool {
+// HasPreStop reports whether a container has a preStop hook.
+func HasPreStop(container *corev1.Container) bool {
 	return container.Lifecycle != nil && container.Lifecycle.PreStop != nil
 }
 
@@ -131,7 +132,7 @@ func offerPreStop(container *corev1.Container, handler *corev1.LifecycleHandler)
 	if container.Lifecycle == nil {
 		container.Lifecycle = &corev1.Lifecycle{}
 	}
-	if !hasPreStop(container) {
+	if !HasPreStop(container) {
 		container.Lifecycle.PreStop = handler
 	}
 }
