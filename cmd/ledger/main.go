@@ -29,11 +29,15 @@ import (
 	"github.com/agentdrain/agentdrain/internal/version"
 )
 
-const healthPort = 8081
+const (
+	healthPort  = 8081
+	metricsPort = 9090
+)
 
 func main() {
 	dataDir := flag.String("data-dir", "/data", "directory of the SQLite database")
 	caDir := flag.String("ca-dir", "/etc/agentdrain/ca", "directory with the certificate authority's tls.crt and tls.key")
+	version.AddFlag()
 	flag.Parse()
 	if flag.NArg() > 0 {
 		os.Exit(runCommand(flag.Args(), *dataDir))
@@ -75,10 +79,14 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	controller, controllerErr := listen(ctx, control.Port)
 	operators, operatorsErr := listen(ctx, admin.Port)
 	health, healthErr := listen(ctx, healthPort)
-	if err := errors.Join(podsErr, controllerErr, operatorsErr, healthErr); err != nil {
+	metrics, metricsErr := listen(ctx, metricsPort)
+	if err := errors.Join(podsErr, controllerErr, operatorsErr, healthErr, metricsErr); err != nil {
 		return err
 	}
 	go func() { _ = (&http.Server{Handler: l.Health(), ReadHeaderTimeout: 5 * time.Second}).Serve(health) }()
+	go func() {
+		_ = (&http.Server{Handler: l.Metrics(), ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}).Serve(metrics)
+	}()
 	context.AfterFunc(terminated, func() {
 		l.Linger(ctx)
 		cancel()

@@ -47,6 +47,7 @@ func (p *pass) publish(ctx context.Context, status v1alpha1.AgentWorkloadStatus)
 		return 0, fmt.Errorf("writing the status: %w", err)
 	}
 	p.memo.statusWritten = time.Now()
+	conditionMetric.record(p.Workload)
 	p.announceConditions(last.Conditions, status.Conditions)
 	if urgent {
 		// The ledger is told of a stall, or of a new stable revision, from the status.

@@ -55,6 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	conditionMetric.record(workload)
 	p, err := r.observe(ctx, workload)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -87,6 +88,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 // The garbage collector deletes them, and their hooks drain them.
 func (r *reconciler) reconcileDeleted(ctx context.Context, name types.NamespacedName) (reconcile.Result, error) {
 	r.memos.Delete(name)
+	conditionMetric.forget(name)
 	_, pods, err := r.listPods(ctx, name, "")
 	if err != nil || (len(pods) == 0 && !r.ledger.knows(run.Ref(name))) {
 		return reconcile.Result{}, err

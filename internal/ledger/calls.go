@@ -18,14 +18,15 @@ type call struct {
 	key      store.Key
 	snapshot run.Snapshot
 	// A large checkpoint has a delta in place of a payload.
-	payload store.Payload
-	delta   *store.Delta
-	invalid error
+	payload  store.Payload
+	delta    *store.Delta
+	invalid  error
+	received time.Time
 }
 
 func newCall(who caller, message *wire.Call) *call {
 	return &call{
-		Call: message, who: who, key: who.key(message.GetRun()),
+		Call: message, who: who, key: who.key(message.GetRun()), received: time.Now(),
 		invalid: cmp.Or(message.Check(), wire.CheckSize(int64(len(message.GetBody())))),
 	}
 }
@@ -52,6 +53,7 @@ func (c *call) write(p *run.Pod) run.Write {
 func (tx *txn) execute(c *call) *wire.Reply {
 	reply := &wire.Reply{Id: c.GetId()}
 	reply.Refusal = wire.Refuse(tx.dispatch(c, reply))
+	tx.measureRefusal(c, reply.GetRefusal())
 	return reply
 }
 

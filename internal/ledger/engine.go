@@ -52,7 +52,8 @@ type engine struct {
 // workload is a run.Workload with the ledger's own bookkeeping.
 type workload struct {
 	*run.Workload
-	id store.WorkloadID
+	id     store.WorkloadID
+	meters *meters
 	// news has not yet been told to the controller, which was last told at toldAt.
 	news   run.News
 	toldAt time.Time
@@ -85,7 +86,7 @@ func load(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, err
 }
 
 func (e *engine) add(id store.WorkloadID, image run.Image, now time.Time) *workload {
-	w := &workload{Workload: run.Restore(image, now), id: id}
+	w := &workload{Workload: run.Restore(image, now), id: id, meters: newMeters(image.Meta.Ref)}
 	e.workloads[id], e.lastID = w, max(e.lastID, id)
 	if !w.Hidden {
 		e.byRef[w.Ref] = w

@@ -98,6 +98,7 @@ func (tx *txn) commit() error {
 func (tx *txn) collect(w *workload) {
 	changes := w.Flush(tx.now)
 	tx.batch.Save(w.id, &w.Meta, changes)
+	tx.measureChanges(w, changes.Measures, changes.Records)
 	for _, reset := range changes.Resets {
 		tx.appendEvents(store.Key{Workload: w.id, Run: reset.Run}, []store.Event{{N: reset.N, Reset: true, To: reset.To}})
 	}

@@ -39,6 +39,7 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	}
 	if outcome.Fresh && c.KeepsState() {
 		tx.keepState(c, wasChunked)
+		tx.measureCheckpoint(w, c)
 	}
 	reply.Verdict = string(outcome.Verdict)
 	return err

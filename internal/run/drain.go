@@ -142,6 +142,7 @@ func (w *Workload) shut(p *Pod, reason Reason, now time.Time) {
 }
 
 func (w *Workload) close(p *Pod, now time.Time) {
+	w.measureClose(p, now)
 	p.Phase = Closed
 	if p.Emptied.IsZero() {
 		p.Emptied = now

@@ -154,6 +154,8 @@ func (w *Workload) EndEffect(write Write, key string, finding Finding, now time.
 		}
 		if intent.InFlight = false; finding != Unknown {
 			r.settle(key, finding, write.Body.Size)
+		} else {
+			w.changes.Measures.UnknownEffects++
 		}
 		return Continue, nil
 	})
@@ -167,14 +169,16 @@ func (r *Run) settle(key string, finding Finding, size int64) {
 	}
 }
 
-// loseEffects makes the outcome of each effect in flight unknown.
-func (r *Run) loseEffects(p *Pod) {
+// loseEffects makes the outcome of each effect in flight unknown, and returns how many.
+func (r *Run) loseEffects(p *Pod) (lost int) {
 	for i := range r.Intents {
 		if intent := &r.Intents[i]; intent.InFlight {
 			intent.InFlight, intent.Blocks = false, intent.Recovery == ""
-			p.Tally.UnknownEffects++
+			lost++
 		}
 	}
+	p.Tally.UnknownEffects += lost
+	return lost
 }
 
 // Resolve is an operator's word on an effect of unknown outcome. With no key, it is the only

@@ -19,6 +19,7 @@ func (w *Workload) file(r *Run, delta int) {
 	case Running:
 		p := w.podByUID[r.Owner]
 		mark(p.runs, r, delta)
+		mark(w.steps, r, delta)
 		if r.class.suspect {
 			p.suspects += delta
 			w.stirred = true
@@ -29,6 +30,7 @@ func (w *Workload) file(r *Run, delta int) {
 	case Pending:
 		if !r.behind {
 			markIn(w.queues, r.class, byTurn, r, delta)
+			mark(w.waiting, r, delta)
 		}
 		markIn(w.dormant, r.Version, byAge, r, delta)
 		w.stirred = true

@@ -17,6 +17,7 @@ const (
 
 // interrupt fences a Running run.
 func (w *Workload) interrupt(r *Run, by interruption, now time.Time) {
+	w.measureInterruption(r, by)
 	w.change(r, func() {
 		switch {
 		case by == byPlatform:

@@ -97,6 +97,7 @@ func (w *Workload) spareSlots(now time.Time) int {
 
 // assign is the claim: it raises the epoch. It is called within a change.
 func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
+	w.measureClaim(r, now)
 	r.enter(Running, "", now)
 	r.Epoch++
 	r.Owner, r.Pod, r.progress = p.UID, p.Name, now
@@ -116,7 +117,7 @@ func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
 func (w *Workload) release(r *Run, why Revocation) *Pod {
 	p := w.podByUID[r.Owner]
 	r.Owner, r.OnTrial = "", false
-	r.loseEffects(p)
+	w.changes.Measures.UnknownEffects += r.loseEffects(p)
 	w.podChanged(p)
 	w.notify(Notice{Pod: p, Released: &Release{Run: r.ID, Epoch: r.Epoch, Why: why}})
 	w.stirred = true

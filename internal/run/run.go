@@ -84,6 +84,8 @@ type Run struct {
 	progress time.Time
 	due      time.Time
 	class    class
+	// handedOff is when a checkpoint released the run, until its next claim.
+	handedOff time.Time
 }
 
 // Stored is what a run's row held before a change. The store checks Epoch inside the write.

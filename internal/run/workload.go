@@ -49,6 +49,8 @@ type Workload struct {
 	dormant              map[string]*runSet
 	threads              map[string]*runSet
 	held, trials, timers *runSet
+	// waiting and steps order the queued and the Running runs for Levels.
+	waiting, steps *runSet
 
 	changes      Changes
 	news         News
@@ -66,6 +68,7 @@ type Changes struct {
 	Records  []DrainRecord
 	Resets   []Reset
 	History  []Entry
+	Measures Measures
 	Notices  []Notice
 	News     News
 }
@@ -135,6 +138,7 @@ func Restore(image Image, now time.Time) *Workload {
 		podByUID: map[string]*Pod{}, runs: map[string]*Run{}, counts: map[State]int{},
 		queues: map[class]*runSet{}, dormant: map[string]*runSet{}, threads: map[string]*runSet{},
 		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
+		waiting: newRunSet(bySince), steps: newRunSet(byProgress),
 	}
 	maps.Copy(w.counts, image.Ended)
 	for _, p := range image.Pods {

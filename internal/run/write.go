@@ -92,6 +92,7 @@ func (w *Workload) Checkpoint(write Write, leave bool, now time.Time) (Outcome, 
 		}
 		w.release(r, "").Tally.HandedOff++
 		r.Handoffs++
+		r.handedOff = now
 		r.departure = AfterHandoff
 		if r.enter(Pending, "", now); next != nil && !r.overdue(now) {
 			w.assign(r, next, now)

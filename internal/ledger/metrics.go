@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+const (
+	// scrapeTimeout is how long the engine may take to answer before it is reported as not active.
+	scrapeTimeout = 4 * time.Second
+	// maxScrapes bounds what callers of the open port can ask of the ledger at once.
+	maxScrapes = 4
+)
+
+var (
+	activeDesc = prometheus.NewDesc("agentdrain_ledger_active", "1 if this ledger is the writer and is committing, else 0.", nil, nil)
+
+	runsDesc          = workloadDesc("agentdrain_runs", "Stored runs, by state.", "state")
+	waitingDesc       = workloadDesc("agentdrain_runs_waiting", "Pending runs that lack only a pod.")
+	oldestPendingDesc = workloadDesc("agentdrain_oldest_pending_run_age_seconds", "Longest time that a run which lacks only a pod has been Pending.")
+	checkpointAgeDesc = workloadDesc("agentdrain_checkpoint_age_seconds", "Longest time that a Running run has gone without a checkpoint.")
+)
+
+func workloadDesc(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"namespace", "workload"}, labels...), nil)
+}
+
+// Metrics serves /metrics. Only the active ledger reports workloads.
+func (l *Ledger) Metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{l}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	return mux
+}
+
+type collector struct{ ledger *Ledger }
+
+// Describe names nothing, since each workload brings meters of its own.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	readings, err := c.read()
+	if err != nil {
+		gauge(activeDesc, 0)
+		return
+	}
+	gauge(activeDesc, 1)
+	for _, r := range readings {
+		for state, count := range r.Runs {
+			gauge(runsDesc, float64(count), r.Namespace, r.Name, string(state))
+		}
+		gauge(waitingDesc, float64(r.Waiting), r.Namespace, r.Name)
+		gauge(oldestPendingDesc, r.LongestWait.Seconds(), r.Namespace, r.Name)
+		gauge(checkpointAgeDesc, r.LongestStep.Seconds(), r.Namespace, r.Name)
+		r.meters.all.Collect(out)
+	}
+}
+
+// reading is all that a scrape takes from the engine for one workload.
+type reading struct {
+	run.Ref
+	run.Levels
+	meters *meters
+}
+
+func (c collector) read() ([]reading, error) {
+	e, err := c.ledger.active()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	return ask(ctx, e, func(tx *txn) (readings []reading, _ error) {
+		for ref, w := range tx.byRef {
+			readings = append(readings, reading{ref, w.Levels(tx.now), w.meters})
+		}
+		return readings, nil
+	})
+}

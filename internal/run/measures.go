@@ -1,0 +1,85 @@
+package run
+
+import "time"
+
+// Measures are what happened since the last Flush, for monitoring. They are not stored.
+type Measures struct {
+	// ForcedKills are runs, or units of a gauge, that a drain did not wait for.
+	ForcedKills    int
+	Crashes        int
+	Repeated       int
+	UnknownEffects int
+	// Handoffs are the times that runs spent between a checkpoint that said Stop and their next claim.
+	Handoffs []time.Duration
+}
+
+// Levels are how a workload stands, for monitoring.
+type Levels struct {
+	Runs map[State]int
+	// Waiting runs are Pending and lack only a pod. LongestWait is that of the first to become Pending.
+	Waiting     int
+	LongestWait time.Duration
+	// LongestStep is the age of the oldest step in flight.
+	LongestStep time.Duration
+}
+
+// Levels takes no longer for many runs than for few.
+func (w *Workload) Levels(now time.Time) Levels {
+	levels := Levels{Runs: make(map[State]int, len(States)), Waiting: w.waiting.Len()}
+	for _, state := range States {
+		levels.Runs[state] = w.counts[state]
+	}
+	if r, ok := w.waiting.Min(); ok {
+		levels.LongestWait = max(0, now.Sub(r.Since))
+	}
+	if r, ok := w.steps.Min(); ok {
+		// An outage's grace may have moved its start into the future.
+		levels.LongestStep = max(0, now.Sub(r.progress))
+	}
+	return levels
+}
+
+// Drained reports whether a pod that stopped for this reason was asked to, and not just lost.
+func (r Reason) Drained() bool {
+	return r == ReasonRollout || r == ReasonScaleDown || r == ReasonTerminated
+}
+
+func (w *Workload) measureInterruption(r *Run, by interruption) {
+	if by == byCrash {
+		w.changes.Measures.Crashes++
+	} else if by == byPlatform && w.podByUID[r.Owner].Reason.Drained() {
+		w.changes.Measures.ForcedKills++
+	}
+}
+
+func (w *Workload) measureClose(p *Pod, now time.Time) {
+	if p.Reason.Drained() && !p.idle(now) {
+		w.changes.Measures.ForcedKills += max(0, p.gauge)
+	}
+}
+
+// measureClaim is called while the run is still Pending.
+func (w *Workload) measureClaim(r *Run, now time.Time) {
+	measures := &w.changes.Measures
+	if r.MidStep {
+		measures.Repeated++
+	}
+	if r.handedOff.Equal(r.Since) {
+		measures.Handoffs = append(measures.Handoffs, now.Sub(r.Since))
+	}
+	r.handedOff = time.Time{}
+}
+
+func bySince(a, b *Run) bool {
+	if !a.Since.Equal(b.Since) {
+		return a.Since.Before(b.Since)
+	}
+	return a.ID < b.ID
+}
+
+func byProgress(a, b *Run) bool {
+	if !a.progress.Equal(b.progress) {
+		return a.progress.Before(b.progress)
+	}
+	return a.ID < b.ID
+}
