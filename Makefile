@@ -57,6 +57,12 @@ endif
 build-installer: dist/install.yaml dist/install-postgres.yaml dist/install-namespaces.yaml ## Write the installers to dist/, naming the image in REGISTRY
 	@echo "dist/install*.yaml install $(REGISTRY)/agentdrain:$(TAG)"
 
+.PHONY: chart
+chart: ## Package the Helm chart into dist/, naming the image in REGISTRY (VERSION=v1.2.3)
+	@rm -rf bin/chart && mkdir -p bin && cp -R charts/agentdrain bin/chart
+	@sed 's|$(LOCAL)/|$(REGISTRY)/|' charts/agentdrain/values.yaml >bin/chart/values.yaml
+	@hack/with helm -- helm package bin/chart -d dist --app-version $(TAG) $(if $(filter v%,$(VERSION)),--version $(VERSION:v%=%))
+
 # Always written again, since REGISTRY or TAG may have changed.
 .PHONY: FORCE
 dist/%.yaml: FORCE
@@ -67,7 +73,8 @@ dist/%.yaml: FORCE
 
 .PHONY: test
 test: ## Run the unit and envtest suites with the race detector (PKGS=./internal/run)
-	assets=$$(hack/envtest-assets); postgres=$$(hack/postgres-bin); KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres go test -race $(PKGS)
+	assets=$$(hack/envtest-assets); postgres=$$(hack/postgres-bin); prometheus=$$(hack/prometheus-bin); \
+		KUBEBUILDER_ASSETS=$$assets POSTGRES_BIN=$$postgres PROMETHEUS_BIN=$$prometheus go test -race $(PKGS)
 ifeq ($(PKGS),./...)
 	postgres=$$(hack/postgres-bin); STORE=postgres POSTGRES_BIN=$$postgres go test -race -parallel 4 ./test/system
 	$(STATIC) go test -C hack/images ./...
@@ -85,6 +92,7 @@ PROCS ?= 8
 .PHONY: e2e
 e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar bin/test/images/langgraph-js.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
+	@$(BUILD) -o bin/ ./cmd/kubectl-agentdrain
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
 	POSTGRES_BIN=$$(hack/postgres-bin) hack/cluster with bin/test/ginkgo --procs $(PROCS) --timeout 25m --fail-on-empty --silence-skips \
 		$(if $(FOCUS),--focus "$$FOCUS") $(GINKGO_FLAGS) bin/test/e2e.test
@@ -126,6 +134,8 @@ lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
 ifeq ($(PKGS),./...)
 	cd hack/images && $(LINT) run
 	hack/with shellcheck -- shellcheck -x -P hack:hack/backends $(SCRIPTS)
+	hack/with actionlint shellcheck -- actionlint
+	hack/with helm -- helm lint --strict --quiet -n agentdrain-system charts/agentdrain
 	hack/with python-checks -- sh -c 'ruff check --no-cache . && ruff format --no-cache --check . && mypy --strict --cache-dir bin/mypy examples/fastapi-signal'
 endif
 
@@ -134,8 +144,9 @@ fmt: ## Format the Go code (PKGS=./internal/run)
 	$(LINT) fmt $(PKGS)
 
 .PHONY: generate
-generate: ## Regenerate the CRD, RBAC, deep copies and protobuf code (PKGS=./api/...)
+generate: ## Regenerate the CRD, RBAC, chart, API reference and generated Go (PKGS=./api/...)
 	$(STATIC) hack/with controller-gen buf protoc-gen-go protoc-gen-go-grpc -- go generate $(PKGS)
+	hack/generate-chart
 
 .PHONY: check-generated
 check-generated: ## Fail if a generated file is out of date

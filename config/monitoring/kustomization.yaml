@@ -8,3 +8,10 @@ labels:
 resources:
 - service-monitor.yaml
 - rules.yaml
+configMapGenerator:
+- name: agentdrain-dashboard
+  files: [agentdrain.json=dashboard.json]
+  options:
+    disableNameSuffixHash: true
+    # The label that Grafana's dashboard sidecar looks for.
+    labels: {grafana_dashboard: "1"}
