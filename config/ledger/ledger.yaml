@@ -4,6 +4,11 @@ metadata:
   name: agentdrain-ledger
   labels:
     app.kubernetes.io/name: agentdrain-ledger
+  # It holds the runs.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   accessModes: [ReadWriteOnce]
   resources:
