@@ -12,6 +12,8 @@ import (
 
 //go:generate controller-gen object crd:generateEmbeddedObjectMeta=true paths=. output:crd:dir=../../config/crd/bases
 //go:generate go run ../internal/crdtrim ../../config/crd/bases/agentdrain.dev_agentworkloads.yaml
+//go:generate go run ../internal/apidoc ../../config/crd/bases/agentdrain.dev_agentworkloads.yaml ../../docs/api.md
+//go:generate go run ../internal/mergekeys ../../config/components/agentworkload/schema.yaml
 
 var (
 	// GroupVersion names this API.
