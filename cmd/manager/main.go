@@ -51,6 +51,7 @@ func main() {
 	flag.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "where to serve metrics, or 0 for nowhere")
 	flag.StringVar(&s.healthAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz")
 	flag.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")
+	version.AddFlag()
 	flag.Parse()
 
 	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"net"
@@ -22,6 +23,8 @@ import (
 const softMemoryLimit = 96 << 20
 
 func main() {
+	version.AddFlag()
+	flag.Parse()
 	debug.SetMemoryLimit(softMemoryLimit)
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil))
 	log.Info("Starting the sidecar", "version", version.Version)
