@@ -133,6 +133,7 @@ var _ = Describe("Run data", func() {
 		By("a rollout, a restart of the ledger, a refused call and an emergency stop")
 		w.change(image("agent:v2"))
 		w.settle()
+		scraped := w.ledger.Scrape()
 		w.ledger.Stop()
 		w.ledger.Start()
 		w.mustCall(token, "POST signal?run=succeeds&name=approval", string(marked("signal")))
@@ -145,8 +146,12 @@ var _ = Describe("Run data", func() {
 
 		events := &eventsv1.EventList{}
 		Expect(api.List(ctx, events, client.InNamespace(w.key.Namespace))).To(Succeed())
-		published := string(logs.Contents()) + string(must(json.Marshal([]any{events, w.workload(), w.pods(), must(metrics.Registry.Gather())})))
-		for _, sign := range []string{"part=controller", "The ledger is active", "A phase is over", "PodDrained", "controller_runtime_reconcile_total"} {
+		scraped += w.ledger.Scrape()
+		for _, name := range []string{"secretive", "succeeds", "approval", w.pods()[0].Name} {
+			Expect(scraped).NotTo(ContainSubstring(name))
+		}
+		published := scraped + string(logs.Contents()) + string(must(json.Marshal([]any{events, w.workload(), w.pods(), must(metrics.Registry.Gather())})))
+		for _, sign := range []string{"part=controller", "The ledger is active", "A phase is over", "PodDrained", "controller_runtime_reconcile_total", "agentdrain_workload_condition", "agentdrain_runs{"} {
 			Expect(strings.Contains(published, sign)).To(BeTrue(), "nothing that was gathered says %q", sign)
 		}
 		for _, form := range []string{mark, base64.StdEncoding.EncodeToString([]byte(mark)), fmt.Sprintf("%x", mark), strings.Trim(fmt.Sprintf("%d", []byte(mark)), "[]")} {
