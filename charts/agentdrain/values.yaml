@@ -55,9 +55,11 @@ ledger:
 networkPolicy:
   enabled: true
 
-# Both need the Prometheus Operator's CRDs.
 monitoring:
+  # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false
   prometheusRule: false
+  # A ConfigMap that Grafana's sidecar finds.
+  dashboard: false
   # The labels by which your Prometheus selects them.
   labels: {}

@@ -1,4 +1,5 @@
-{{- $wanted := dict "ServiceMonitor" .Values.monitoring.serviceMonitor "PrometheusRule" .Values.monitoring.prometheusRule }}
+{{- $on := .Values.monitoring }}
+{{- $wanted := dict "Service" $on.serviceMonitor "ServiceMonitor" $on.serviceMonitor "PrometheusRule" $on.prometheusRule "ConfigMap" $on.dashboard }}
 {{- range .Files.Get "generated/monitoring.yaml" | splitList "\n---\n" }}
   {{- $object := fromYaml . }}
   {{- if get $wanted $object.kind }}
