@@ -17,6 +17,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -130,16 +131,18 @@ func (w *world) restartController() {
 	w.startController()
 }
 
-// checkEveryStatus holds each status that the spec causes to the rules of conditions.
+// checkEveryStatus holds each status that the spec causes to the rules of conditions, kstatus and Argo CD's check.
 func (w *world) checkEveryStatus() {
-	watch, err := api.Watch(ctx, &v1alpha1.AgentWorkloadList{}, client.InNamespace(w.key.Namespace), fromCache)
+	workloads := &unstructured.UnstructuredList{}
+	workloads.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AgentWorkloadList"))
+	watch, err := api.Watch(ctx, workloads, client.InNamespace(w.key.Namespace), fromCache)
 	Expect(err).NotTo(HaveOccurred())
 	broken := make(chan error)
 	go func() {
 		var first error
 		for event := range watch.ResultChan() {
-			if seen, ok := event.Object.(*v1alpha1.AgentWorkload); ok && first == nil && seen.Status.ObservedGeneration == seen.Generation {
-				first = rollouttest.CheckStatus(&seen.Status, *seen.Spec.Replicas)
+			if seen, ok := event.Object.(*unstructured.Unstructured); ok && first == nil && seen.GetKind() == v1alpha1.WorkloadKind.Kind {
+				first = checkStatus(seen)
 			}
 		}
 		broken <- first

@@ -1,0 +1,3 @@
+resources: [../base]
+components: [../../../../../config/components/agentworkload, ../changes]
+replicas: [{name: agent, count: 5}]
