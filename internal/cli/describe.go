@@ -116,5 +116,9 @@ func shellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
+	if safe(text) != text {
+		// Only this form of quoting reads back the escapes that a terminal is shown.
+		return "$'" + safe(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text)) + "'"
+	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

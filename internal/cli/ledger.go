@@ -25,6 +25,8 @@ const (
 	adminAccount  = "agentdrain-admin"
 	// tokenLife is the shortest that the API server grants.
 	tokenLife = 10 * time.Minute
+	// retries, a second apart, ride out a ledger that is taking over, and soon give up on one that is down.
+	retries = 2
 )
 
 // role is the least that a command needs at the admin API.
@@ -119,7 +121,7 @@ type reply struct {
 // send leaves out the parameters that are empty.
 func (l *ledger) send(ctx context.Context, method, verb string, query url.Values, body []byte) (reply, error) {
 	request := l.core.RESTClient().Verb(method).Namespace(l.home).Resource("services").Name(ledgerService).SubResource("proxy").
-		Suffix(admin.Prefix, l.workload.Namespace, l.workload.Name, verb).
+		Suffix(admin.Prefix, l.workload.Namespace, l.workload.Name, verb).MaxRetries(retries).
 		SetHeader(admin.TokenHeader, l.token).SetHeader("Accept", "application/json, */*")
 	for name, values := range query {
 		for _, value := range values {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,8 @@ type statusReport struct {
 	Name      string                       `json:"name"`
 	Status    v1alpha1.AgentWorkloadStatus `json:"status"`
 	Pods      []podReport                  `json:"pods"`
+	// Runs counts the stored runs by state, as the ledger has them now. The status lags behind.
+	Runs map[run.State]int `json:"runs,omitzero"`
 	// LedgerError says why the pods' runs are unknown.
 	LedgerError string `json:"ledgerError,omitzero"`
 }
@@ -63,7 +66,7 @@ func newStatus(env Env) *cobra.Command {
 			return err
 		}
 		return output.print(env.Out, report, func() {
-			env.printSummary(workload)
+			env.printSummary(workload, report.Runs)
 			env.printPods(report)
 			env.printProblems(workload)
 			if report.LedgerError != "" {
@@ -90,6 +93,7 @@ func (e Env) readStatus(ctx context.Context, c client.Client, workload *v1alpha1
 	if err != nil {
 		report.LedgerError = err.Error()
 	}
+	report.Runs = view.Runs
 	for _, pod := range pods.Items {
 		if declared, ours := podspec.Declare(&pod, e.Clock.Now()); ours {
 			report.Pods = append(report.Pods, reportPod(&pod, declared, view.Pods))
@@ -127,7 +131,7 @@ func replicaCounts(workload *v1alpha1.AgentWorkload) string {
 	return fmt.Sprintf("%d of %d updated, %d available, %d draining", status.UpdatedReplicas, wanted, status.AvailableReplicas, status.DrainingReplicas)
 }
 
-func (e Env) printSummary(workload *v1alpha1.AgentWorkload) {
+func (e Env) printSummary(workload *v1alpha1.AgentWorkload, runs map[run.State]int) {
 	status, spec := &workload.Status, workload.Spec.DeepCopy()
 	spec.Default()
 	t := newTable(e.Out)
@@ -142,9 +146,17 @@ func (e Env) printSummary(workload *v1alpha1.AgentWorkload) {
 		t.row("Rollout:", "paused")
 	}
 	t.row("Pods:", replicaCounts(workload))
-	if runs := status.Runs; runs != nil {
-		t.row("Runs:", fmt.Sprintf("%d Running, %d Pending, %d Parked, %d Held, %d Succeeded, %d Failed, %d Cancelled",
-			runs.Running, runs.Pending, runs.Parked, runs.Held, runs.Succeeded, runs.Failed, runs.Cancelled))
+	var counts []string
+	for _, state := range run.States {
+		if runs[state] > 0 {
+			counts = append(counts, fmt.Sprint(runs[state], " ", state))
+		}
+	}
+	if len(counts) > 0 {
+		t.row("Runs:", strings.Join(counts, ", "))
+	} else if stored := status.Runs; runs == nil && stored != nil {
+		t.row("Runs:", fmt.Sprintf("%d Pending, %d Running, %d Parked, %d Held, when the controller last looked",
+			stored.Pending, stored.Running, stored.Parked, stored.Held))
 	}
 	t.Flush()
 }
