@@ -20,7 +20,7 @@ import (
 // captures returns the first group of each match in a file.
 func captures(path, pattern string) (found []string) {
 	GinkgoHelper()
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) { //nolint:gosec // A file of this repository.
 		found = append(found, match[1])
 	}
 	Expect(found).NotTo(BeEmpty(), "%s has no %s", path, pattern)
@@ -37,7 +37,7 @@ var _ = Describe("Monitoring", func() {
 	})
 
 	It("fires each alert when it should, and not before", func() {
-		promtool := exec.CommandContext(ctx, prometheusProgram("promtool"), "test", "rules", "alerts.yaml")
+		promtool := exec.CommandContext(ctx, prometheusProgram("promtool"), "test", "rules", "alerts.yaml") //nolint:gosec // Our own tool.
 		promtool.Dir = GinkgoT().TempDir()
 		writeRules(promtool.Dir)
 		Expect(os.CopyFS(promtool.Dir, os.DirFS(filepath.Dir(alertTests)))).To(Succeed())
@@ -94,8 +94,10 @@ var _ = Describe("Monitoring", func() {
 
 		By("the dashboard")
 		var dashboard struct {
-			Templating struct{ List []struct{ Type, Query string } }
-			Panels     []struct {
+			Templating struct {
+				List []struct{ Type, Query string }
+			}
+			Panels []struct {
 				Title   string
 				Targets []struct{ Expr string }
 			}

@@ -22,7 +22,7 @@ const monitoringDir = "../../config/monitoring/"
 // prometheusProgram skips the spec if the program is missing, except in CI.
 func prometheusProgram(name string) string {
 	path := filepath.Join(os.Getenv("PROMETHEUS_BIN"), name)
-	if _, err := os.Stat(path); err != nil && os.Getenv("CI") == "" {
+	if _, err := os.Stat(path); err != nil && os.Getenv("CI") == "" { //nolint:gosec // The developer names the directory.
 		Skip("PROMETHEUS_BIN has no " + name + "; `make test` sets it from hack/prometheus-bin")
 	}
 	return path
@@ -63,7 +63,7 @@ func startPrometheus(program string, jobs map[string][]http.Handler) promServer 
 	// Prometheus does not say which port it took for port 0.
 	free := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	Expect(free.Close()).To(Succeed())
-	server := exec.CommandContext(ctx, program, "--web.listen-address="+free.Addr().String(), "--log.level=warn")
+	server := exec.CommandContext(ctx, program, "--web.listen-address="+free.Addr().String(), "--log.level=warn") //nolint:gosec // Our own tool.
 	server.Dir, server.Stderr = dir, GinkgoWriter
 	Expect(server.Start()).To(Succeed())
 	DeferCleanup(func() {
