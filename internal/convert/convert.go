@@ -40,6 +40,8 @@ func replace(documents []manifest.Document, name string, from, to schema.GroupVe
 	switch owner := metav1.GetControllerOf(source); {
 	case source.GroupVersionKind() != from:
 		err = fmt.Errorf("its apiVersion must be %s", from.GroupVersion())
+	case source.GetName() == "":
+		err = errors.New("metadata.name is required")
 	case owner != nil:
 		err = fmt.Errorf("it is controlled by %q of kind %q, which would keep it running: change that instead", owner.Name, owner.Kind)
 	default:

@@ -53,7 +53,6 @@ func writeDeployment(source *manifest.Document, workload *v1alpha1.AgentWorkload
 	if len(labels) == 0 {
 		// A Deployment must select something, and this is the label that the pods' Service uses.
 		labels = map[string]string{v1alpha1.WorkloadLabel: workload.Name}
-		e.remove("spec", "template", "metadata", "labels")
 		e.set(labels, "spec", "template", "metadata", "labels")
 	}
 	if !selects(original.Selector, labels) {

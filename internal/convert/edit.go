@@ -2,7 +2,9 @@ package convert
 
 import (
 	"errors"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -53,7 +55,7 @@ func (e *editor) removeAnnotations(names ...string) {
 // set puts a new field ahead of the template, if there is one, where a reader will see it.
 func (e *editor) set(value any, path ...string) {
 	last := len(path) - 1
-	parent, err := e.root.Pipe(kyaml.LookupCreate(kyaml.MappingNode, path[:last]...))
+	parent, err := e.mapping(path[:last])
 	text, marshalErr := yaml.Marshal(map[string]any{path[last]: value})
 	fresh, parseErr := kyaml.Parse(string(text))
 	if e.err = errors.Join(e.err, err, marshalErr, parseErr); e.err != nil {
@@ -70,6 +72,31 @@ func (e *editor) set(value any, path ...string) {
 		at = slices.Index(parent.Content(), template.Key.YNode())
 	}
 	parent.YNode().Content = slices.Insert(parent.Content(), at, pair...)
+}
+
+// mapping finds the mapping at a path, and makes it where a field is missing or null.
+func (e *editor) mapping(path []string) (node *kyaml.RNode, err error) {
+	node = e.root
+	for _, name := range path {
+		if field := node.Field(name); field != nil && field.Value.IsTaggedNull() {
+			field.Value.SetYNode(&kyaml.Node{Kind: kyaml.MappingNode})
+		}
+		if node, err = node.Pipe(kyaml.LookupCreate(kyaml.MappingNode, name)); err != nil {
+			return nil, err
+		}
+	}
+	return node, nil
+}
+
+// quoteFractions mends quantities such as cpu: 0.5, the only fractions in a pod, which the API
+// server takes bare in a Deployment but not in a custom resource.
+func quoteFractions(node *kyaml.Node) {
+	if value, err := strconv.ParseFloat(node.Value, 64); err == nil && node.ShortTag() == kyaml.NodeTagFloat && value != math.Trunc(value) {
+		node.Tag, node.Style = kyaml.NodeTagString, kyaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteFractions(child)
+	}
 }
 
 // finish reads the edited text back, so that what is checked is what will be printed.

@@ -100,6 +100,7 @@ func writeWorkload(source *manifest.Document, spec *appsv1.DeploymentSpec, optio
 	}
 	// kubectl writes this as null, and the CRD does not know it.
 	e.remove("spec", "template", "metadata", "creationTimestamp")
+	quoteFractions(e.root.YNode())
 
 	rollout := pace(spec.Strategy)
 	rollout.Paused = spec.Paused
