@@ -68,14 +68,14 @@ func (e Env) printRun(d description) {
 	t.row("Handoffs:", d.Handoffs)
 	t.row("Crashes:", d.Crashes)
 	t.row("Steps repeated:", d.Repeated)
-	t.Flush()
+	t.print()
 
 	fmt.Fprintln(e.Out)
 	t = newTable(e.Out, "#", "TIME", "STATE", "CAUSE", "AFTER", "POD", "CHECKPOINTS")
 	for _, step := range d.History {
 		t.row(step.N, step.At.UTC().Format(time.RFC3339), step.State, step.Cause, step.After, step.Pod, step.Checkpoints)
 	}
-	t.Flush()
+	t.print()
 }
 
 // nextStep says what would move a run that does not move by itself.

@@ -37,7 +37,7 @@ func newDrains(env Env) *cobra.Command {
 				t.row(r.Pod, r.Reason, r.Closed.Sub(r.Began).Round(100*time.Millisecond),
 					r.Admitted, r.Finished, r.HandedOff, r.Parked, r.Cancelled, r.Orphaned, r.Refused, r.UnknownEffects, env.age(r.Closed))
 			}
-			t.Flush()
+			t.print()
 		})
 	}
 	return cmd

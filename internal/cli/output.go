@@ -101,7 +101,7 @@ func safeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// table aligns rows as kubectl does, and makes every cell safe. Flush writes it.
+// table aligns rows as kubectl does, and makes every cell safe.
 type table struct{ *tabwriter.Writer }
 
 func newTable(out io.Writer, headings ...any) table {
@@ -121,3 +121,6 @@ func (t table) row(cells ...any) {
 	}
 	fmt.Fprintln(t, strings.Join(texts, "\t"))
 }
+
+// print writes the table. Like fmt's printing, it leaves a closed pipe to end the program.
+func (t table) print() { _ = t.Flush() }

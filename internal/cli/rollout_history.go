@@ -94,7 +94,7 @@ func newRolloutHistory(env Env) *cobra.Command {
 			for _, r := range revisions {
 				t.row(r.Number, r.Hash, r.role(), r.image(), r.Spec.Drain.Mode, r.Spec.Runs.CheckpointVersion, env.age(r.Created))
 			}
-			t.Flush()
+			t.print()
 		})
 	}
 	return cmd

@@ -88,7 +88,7 @@ func (e Env) printRuns(page admin.Page) {
 	for _, r := range page.Runs {
 		t.row(r.ID, r.Handler, r.State, r.Cause, r.Pod, r.Checkpoints, r.Handoffs, e.age(r.Created))
 	}
-	t.Flush()
+	t.print()
 	if page.Continue != "" {
 		fmt.Fprintf(e.ErrOut, "There are more. Add --continue %s for the next page, or --limit 0 for all.\n", safe(page.Continue))
 	}

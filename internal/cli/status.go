@@ -158,7 +158,7 @@ func (e Env) printSummary(workload *v1alpha1.AgentWorkload, runs map[run.State]i
 		t.row("Runs:", fmt.Sprintf("%d Pending, %d Running, %d Parked, %d Held, when the controller last looked",
 			stored.Pending, stored.Running, stored.Parked, stored.Held))
 	}
-	t.Flush()
+	t.print()
 }
 
 func (e Env) printPods(report statusReport) {
@@ -183,7 +183,7 @@ func (e Env) printPods(report statusReport) {
 		}
 		t.row(pod.Name, revision, pod.Ready, pod.Phase, runs, e.age(pod.Created), drain)
 	}
-	t.Flush()
+	t.print()
 }
 
 // printProblems prints the conditions that are amiss. Their messages name the command that unblocks.
