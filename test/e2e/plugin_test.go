@@ -36,8 +36,8 @@ var _ = Describe("The plugin, run by kubectl,", func() {
 		Eventually(ctx, describeRun(settle(ctx, workload)[0], ids[0])).Should(HaveField("State", BeEquivalentTo("Running")))
 
 		By("passing the ledger's refusals and payloads through the API server's proxy")
-		Expect(cluster.Kubectl(ctx, "agentdrain", "-n", sandbox.Namespace, "cancel", name, "absent")).Error().
-			To(MatchError(And(ContainSubstring("exit status 4"), ContainSubstring(`there is no run "absent"`))))
+		_, err := cluster.Kubectl(ctx, "agentdrain", "-n", sandbox.Namespace, "cancel", name, "absent")
+		Expect(err).To(MatchError(And(ContainSubstring("exit status 4"), ContainSubstring(`there is no run "absent"`))))
 		plugin("submit", name, "a/b c", "--handler", "nobody", "--data", "<html>")
 		Expect(plugin("read", name, "a/b c", "input")).To(Equal("<html>"))
 		for _, id := range ids {
