@@ -46,7 +46,10 @@ linters:
           deny: [*controller, *sidecar]
         pure:
           files:
+            - "**/internal/advice/**"
             - "**/internal/budget/**"
+            - "**/internal/convert/**"
+            - "**/internal/manifest/**"
             - "**/internal/podspec/**"
             - "**/internal/rollout/**"
             - "**/internal/run/**"

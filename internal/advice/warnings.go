@@ -43,7 +43,8 @@ func Warnings(spec *v1alpha1.AgentWorkloadSpec) []string {
 		warnings = append(warnings, liveness(container, b))
 	}
 	warnings = append(warnings, istio(&spec.Template), linkerd(&spec.Template))
-	if own := pod.TerminationGracePeriodSeconds; own != nil && *own > int64(b.Grace.Seconds()) {
+	// Every live Deployment has the default, which says nothing of its agent.
+	if own := pod.TerminationGracePeriodSeconds; own != nil && *own != corev1.DefaultTerminationGracePeriodSeconds && *own > int64(b.Grace.Seconds()) {
 		warnings = append(warnings, fmt.Sprintf("the template's terminationGracePeriodSeconds of %d is replaced by the budget's %.0f. "+
 			"If the agent needs that long, raise the profile; if not, remove the field.", *own, b.Grace.Seconds()))
 	}

@@ -3,12 +3,15 @@ package convert
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -47,6 +50,9 @@ func replace(documents []manifest.Document, name string, from, to schema.GroupVe
 	default:
 		result.Documents[chosen], result.Warnings, err = change(source)
 	}
+	if err == nil && !equality.Semantic.DeepEqual(podOf(source), podOf(&result.Documents[chosen])) {
+		err = errors.New("rewriting its YAML would change the template: give it as JSON")
+	}
 	if err != nil {
 		return Result{}, fmt.Errorf("cannot convert %s %q: %w", from.Kind, source.GetName(), err)
 	}
@@ -63,6 +69,16 @@ func replace(documents []manifest.Document, name string, from, to schema.GroupVe
 		}
 	}
 	return result, nil
+}
+
+// podOf is for a document that has been validated.
+func podOf(document *manifest.Document) corev1.PodSpec {
+	var object struct {
+		Spec struct{ Template corev1.PodTemplateSpec }
+	}
+	data, _ := json.Marshal(document.Object)
+	_ = json.Unmarshal(data, &object)
+	return object.Spec.Template.Spec
 }
 
 func choose(documents []manifest.Document, kind, name string) (int, error) {

@@ -68,6 +68,13 @@ func TestTheRoundTripGivesBackTheDeployment(t *testing.T) {
 	})
 }
 
+func TestAFoldedPromptKeepsItsValue(t *testing.T) {
+	g := NewWithT(t)
+	result, err := ToWorkload(t.Context(), fixture(g, "chat.yaml", "value: |", "value: >", "   ---", "     indented\n            end"), minute)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(podOf(&result.Documents[0]).Containers[0].Env[1].Value).To(Equal("Be brief.\n  indented\nend\n"))
+}
+
 func TestTheWayBackFollowsLaterEdits(t *testing.T) {
 	g := NewWithT(t)
 	back, err := ToDeployment(t.Context(), fixture(g, "chat-converted.yaml", "maxSurge: 25%", "maxSurge: 2", " app: chat\n", " app: talk\n"), "")

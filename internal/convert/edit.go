@@ -32,6 +32,7 @@ func edit(document *manifest.Document) (*editor, error) {
 	}
 	whole := kyaml.NewRNode(kyaml.CopyYNode(root.Document()))
 	e := &editor{root: whole, indent: kyaml.SequenceIndentStyle(kyaml.DeriveSeqIndentStyle(document.Text))}
+	unfold(whole.YNode())
 	e.remove("status")
 	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
 		e.remove("metadata", name)
@@ -86,6 +87,16 @@ func (e *editor) mapping(path []string) (node *kyaml.RNode, err error) {
 		}
 	}
 	return node, nil
+}
+
+// unfold keeps the value of a folded scalar, to which the encoder may add line breaks.
+func unfold(node *kyaml.Node) {
+	if node.Style == kyaml.FoldedStyle {
+		node.Style = kyaml.LiteralStyle
+	}
+	for _, child := range node.Content {
+		unfold(child)
+	}
 }
 
 // quoteFractions mends quantities such as cpu: 0.5, the only fractions in a pod, which the API

@@ -100,16 +100,16 @@ func toJSON(text string) ([]byte, error) {
 	if json.Valid([]byte(text)) {
 		return []byte(text), nil
 	}
-	data, err := yaml.YAMLToJSONStrict([]byte(text))
-	if err != nil {
+	// The conversion ignores a repeated key and a second document, and its strict form refuses
+	// a key that overrides a merged one.
+	decoder := kyaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(new(any)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	// The conversion ignores whatever follows its first document.
-	decoder := kyaml.NewDecoder(strings.NewReader(text))
-	if decoder.Decode(&kyaml.Node{}) == nil && !errors.Is(decoder.Decode(&kyaml.Node{}), io.EOF) {
+	if !errors.Is(decoder.Decode(new(any)), io.EOF) {
 		return nil, errors.New("more follows its end: put a line of --- between documents")
 	}
-	return data, nil
+	return yaml.YAMLToJSON([]byte(text))
 }
 
 // FromObjects makes documents of objects that have no text of their own.

@@ -32,6 +32,7 @@ func TestEverySpellingOfAFileReadsTheSame(t *testing.T) {
 		"CRLF and a BOM":  "\ufeff" + strings.ReplaceAll("---\n"+valid+"---\n", "\n", "\r\n"),
 		"UTF-16":          wide,
 		"empty documents": "# top\n---\n--- # next\n" + valid + "...\n---\n",
+		"a merge":         strings.Replace(valid, "{name: chat}", "{<<: {name: other}, name: chat}", 1),
 		"JSON":            string(asJSON),
 		"a List":          `{"apiVersion": "v1", "kind": "List", "items": [` + string(asJSON) + `]}`,
 	} {
@@ -50,7 +51,7 @@ func TestAnErrorNamesItsCauseAndShowsNoValue(t *testing.T) {
 		{"hunter2", strings.Repeat("a", maxBytes), "over the limit"},
 		{"hunter2}]}\n", "a}]}\n---\na: b\n c: d\n", "line 12"},
 		{"hunter2}]}\n", "a}]}\n...\n" + valid, "between documents"},
-		{"image: chat", "image: a, image: b", `"image" already set`},
+		{"image: chat", "image: a, image: b", `"image" already defined`},
 		{"kind: AgentWorkload\n", "", "needs an apiVersion and a kind"},
 		{"v1alpha1", "v1", "must be agentdrain.dev/v1alpha1"},
 		{"longestStep", "longeststep", `unknown field "spec.profile.longeststep"`},
