@@ -1,0 +1,68 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+	"os/exec"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/agentdrain/agentdrain/api/v1alpha1"
+	"github.com/agentdrain/agentdrain/test/testbed"
+)
+
+func helm(ctx context.Context, verb string, args ...string) (string, error) {
+	args = append([]string{"helm", "--", "helm", verb, "agentdrain", "-n", testbed.OperatorNamespace, "--wait", "--timeout", testbed.Patience.String()}, args...)
+	By("helm " + verb)
+	out, err := exec.CommandContext(ctx, cluster.Path("hack/with"), args...).CombinedOutput() //nolint:gosec // The spec's own arguments.
+	GinkgoWriter.Print(string(out))
+	return string(out), err
+}
+
+var _ = Describe("The Helm chart", Serial, func() {
+	It("installs on both stores, and leaves agents and runs for the next install", func(ctx context.Context) {
+		chart, kept := cluster.Path("charts/agentdrain"), []string{"crd/agentworkloads.agentdrain.dev", "pvc/agentdrain-ledger"}
+		uninstall := func(ctx context.Context) { must(helm(ctx, "uninstall", "--cascade=foreground", "--ignore-not-found")) }
+		identities := func() string {
+			return kubectl(ctx, append([]string{
+				"-n", testbed.OperatorNamespace, "get", "secret/agentdrain-ca",
+				"-o", "jsonpath={.items[*].metadata['uid','deletionTimestamp']}",
+			}, kept...)...)
+		}
+		before := identities()
+		operator(ctx, "create", "secret", "generic", "database", "--from-literal", "url="+startPostgres(ctx))
+		DeferCleanup(func(ctx context.Context) {
+			uninstall(ctx)
+			operator(ctx, "delete", "secret/database")
+			operator(ctx, append(append([]string{"label"}, kept...), "app.kubernetes.io/managed-by-")...)
+			operator(ctx, append(append([]string{"annotate"}, kept...), "meta.helm.sh/release-name-", "meta.helm.sh/release-namespace-")...)
+			keepingOff(ctx, testbed.SpareNode, func() {
+				kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml"))
+				operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
+			})
+		})
+
+		must(helm(ctx, "install", chart, "--take-ownership", "--force-conflicts"))
+		onPostgres := []string{chart, "--set", "postgres.enabled=true,postgres.secretName=database,postgres.secretKey=url"}
+		refusal, err := helm(ctx, "upgrade", onPostgres...)
+		Expect(err).To(HaveOccurred())
+		Expect(refusal).To(ContainSubstring("changing it moves no runs"))
+
+		workload, pods := deploy(ctx, one, testbed.Steps(8), roomy)
+		startRuns(ctx, 3, pods...)
+		uninstall(ctx)
+		Expect(kubectl(ctx, "-n", testbed.OperatorNamespace, "get", "deployments,services", "-o", "name")).To(BeEmpty())
+		Expect(must(sandbox.Report(ctx)).Completed).To(BeZero(), "the runs must be in flight")
+		must(helm(ctx, "install", chart))
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods...)))
+		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 3})))
+
+		By("moving to an empty Postgres, as the refusal advises")
+		operator(ctx, "delete", ledger, "--cascade=foreground")
+		must(helm(ctx, "upgrade", onPostgres...))
+		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{})))
+		Expect(identities()).To(Equal(before))
+	})
+})
