@@ -185,7 +185,7 @@ var _ = Describe("A rollout", func() {
 		old := w.deploy(1)
 		w.change(paused(true), image("agent:v2"), replicas(2))
 		Eventually(w.status).Should(HaveField("AvailableReplicas", int32(2)))
-		Expect(w.conditions()).To(beWaiting(v1alpha1.ReasonPaused, `"paused":false`))
+		Expect(w.conditions()).To(beWaiting(v1alpha1.ReasonPaused, "rollout resume"))
 		Expect(w.serving("agent:v1")).To(And(HaveLen(2), ContainElements(old)))
 		Expect(w.pods()).To(HaveLen(2))
 
