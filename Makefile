@@ -19,7 +19,7 @@ BUILD_LINUX := GOOS=linux GOARCH=$(ARCH) $(BUILD)
 LINUX := bin/linux-$(ARCH)
 WRITE_IMAGE := bin/hack/images write -arch $(ARCH)
 LINT := $(STATIC) $(CURDIR)/hack/with golangci-lint -- golangci-lint
-SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci sdk/*/check sdk/java/jdk test/conformance/agents/*/run test/conformance/agents/*/prepare)
+SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack examples .ci sdk/*/check sdk/java/jdk test/bench test/conformance/agents/*/run test/conformance/agents/*/prepare)
 
 .PHONY: help
 help: ## List the targets
@@ -111,6 +111,12 @@ chaos-short: ## The same with 120 faults, as CI runs it
 chaos-mutants: ## Show that the chaos suite catches two broken ledgers
 	$(CHAOS) -run Mutants -faults=30
 
+SUITES ?= checkpoints operations trials scale
+.PHONY: bench
+bench: ## Measure agentdrain beside its peers, into bin/bench/ (SUITES='checkpoints trials', BENCH_FLAGS=)
+	mkdir -p bin/bench
+	for suite in $(SUITES); do BENCH_OUT=$(CURDIR)/bin/bench $(STATIC) test/bench/$$suite/run $(BENCH_FLAGS); done
+
 SDKS ?= go,python,typescript,java
 comma := ,
 CHECKED_SDKS = $(subst $(comma), ,$(SDKS))
@@ -133,6 +139,7 @@ lint: ## Lint the Go code and the scripts (PKGS=./internal/run)
 	$(LINT) run $(PKGS)
 ifeq ($(PKGS),./...)
 	cd hack/images && $(LINT) run
+	cd test/bench && $(LINT) run
 	hack/with shellcheck -- shellcheck -x -P hack:hack/backends $(SCRIPTS)
 	hack/with actionlint shellcheck -- actionlint
 	hack/with helm -- helm lint --strict --quiet -n agentdrain-system charts/agentdrain
