@@ -26,12 +26,16 @@ const patience = 30 * time.Second
 type subject func(context.Context, *rig) (execute func(id string) error)
 
 var subjects = map[string]subject{
-	"agentdrain-sqlite":   func(ctx context.Context, r *rig) func(string) error { return startAgentdrain(ctx, r, stack.SQLite(r.Scope)) },
-	"agentdrain-postgres": func(ctx context.Context, r *rig) func(string) error { return startAgentdrain(ctx, r, r.newDatabase(ctx)) },
-	"dbos":                startDBOS,
-	"restate":             startRestate,
-	"temporal":            startTemporal,
-	"batched-sql":         startBatchedSQL,
+	"agentdrain-sqlite": func(ctx context.Context, r *rig) func(string) error {
+		return startAgentdrain(ctx, r, stack.SQLite(r.Scope))
+	},
+	"agentdrain-postgres": func(ctx context.Context, r *rig) func(string) error {
+		return startAgentdrain(ctx, r, r.newDatabase(ctx))
+	},
+	"dbos":        startDBOS,
+	"restate":     startRestate,
+	"temporal":    startTemporal,
+	"batched-sql": startBatchedSQL,
 }
 
 // rig is what a subject is given for one sample.

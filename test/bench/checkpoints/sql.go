@@ -11,7 +11,9 @@ import (
 
 // newDatabase is dropped after the sample, so that no later one pays for its vacuum.
 func (r *rig) newDatabase(ctx context.Context) string {
-	url := func(name string) string { return "postgres://postgres@" + r.postgres.Line.Target() + "/" + name + "?sslmode=disable" }
+	url := func(name string) string {
+		return "postgres://postgres@" + r.postgres.Line.Target() + "/" + name + "?sslmode=disable"
+	}
 	name := fmt.Sprint("sample", time.Now().UnixNano())
 	conn, err := pgx.Connect(ctx, url("postgres"))
 	r.Must(err)

@@ -71,7 +71,7 @@ func Start(ctx context.Context, s *Scope, database string) *Stack {
 	return &Stack{
 		Ledger: ledger, Sidecar: sidecar, Address: ports[0], scope: s,
 		Admin:    &http.Client{Transport: &http.Transport{TLSClientConfig: authority.ControllerTLS()}},
-		AdminURL: "https://" + adminPort + admin.Prefix + declaration.Ref.String() + "/",
+		AdminURL: "https://" + adminPort + admin.Prefix + declaration.String() + "/",
 	}
 }
 
