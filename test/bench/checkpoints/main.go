@@ -91,11 +91,11 @@ func sample(ctx context.Context, suite *figures.Suite, name string, r *rig) {
 	defer cancel()
 	execute := subjects[name](ctx, r)
 
-	steps, err := r.meter.measure(execute, "alone", 1, *window/3)
+	alone, err := r.meter.measure(execute, "alone", 1, *window/3)
 	r.Must(err)
-	suite.Add("One run's latency, p50 (ms)", name, figures.Median(steps))
+	suite.Add("One run's latency, p50 (ms)", name, figures.Median(alone.milliseconds))
 
-	steps, err = r.meter.measure(execute, "together", *runs, *window)
+	together, err := r.meter.measure(execute, "together", *runs, *window)
 	r.Must(err)
-	suite.Add(fmt.Sprintf("Checkpoints a second, %d runs", *runs), name, float64(len(steps))/window.Seconds())
+	suite.Add(fmt.Sprintf("Checkpoints a second, %d runs", *runs), name, together.steps/window.Seconds())
 }

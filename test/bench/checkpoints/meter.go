@@ -17,15 +17,21 @@ const (
 
 // meter times a step as the gap between a run's requests for a state, so every subject is timed alike.
 type meter struct {
-	mu      sync.Mutex
-	runs    int
-	asked   map[string]time.Time
-	opens   time.Time
-	window  time.Duration
-	steps   []float64
-	stopped bool
+	mu     sync.Mutex
+	runs   int
+	window time.Duration
+	asked  map[string]time.Time
 	// assembled closes when every run has asked once, so that early runs cannot starve late ones of their start.
 	assembled chan struct{}
+	opens     time.Time
+	reading   reading
+}
+
+type reading struct {
+	// milliseconds has each step that overlaps the window.
+	milliseconds []float64
+	// steps counts each by its share within the window, or slow runs in lockstep could all miss it.
+	steps float64
 }
 
 // next is a run's next state, or nil when it should end.
@@ -43,25 +49,28 @@ func (m *meter) record(id string) (assembled <-chan struct{}, more bool) {
 	defer m.mu.Unlock()
 	now, before := time.Now(), m.asked[id]
 	m.asked[id] = now
-	switch {
-	case m.opens.IsZero():
+	if m.opens.IsZero() {
 		if len(m.asked) == m.runs {
+			for id := range m.asked {
+				m.asked[id] = now
+			}
 			m.opens = now.Add(warmUp)
 			close(m.assembled)
 		}
-	case now.Sub(m.opens) > m.window:
-		m.stopped = true
-	case now.After(m.opens):
-		m.steps = append(m.steps, now.Sub(before).Seconds()*1000)
+		return m.assembled, true
 	}
-	return m.assembled, !m.stopped
+	from, to := before.Sub(m.opens), now.Sub(m.opens)
+	if within := min(to, m.window) - max(from, 0); within > 0 {
+		m.reading.milliseconds = append(m.reading.milliseconds, (to-from).Seconds()*1000)
+		m.reading.steps += float64(within) / float64(to-from)
+	}
+	return m.assembled, to < m.window
 }
 
-// measure returns the milliseconds of each step that ended within the window.
-func (m *meter) measure(execute func(id string) error, prefix string, runs int, window time.Duration) ([]float64, error) {
+func (m *meter) measure(execute func(id string) error, prefix string, runs int, window time.Duration) (reading, error) {
 	m.mu.Lock()
-	m.runs, m.window, m.asked, m.opens, m.steps, m.stopped = runs, window, map[string]time.Time{}, time.Time{}, nil, false
-	m.assembled = make(chan struct{})
+	m.runs, m.window, m.opens, m.reading = runs, window, time.Time{}, reading{}
+	m.asked, m.assembled = map[string]time.Time{}, make(chan struct{})
 	m.mu.Unlock()
 	ended := make(chan error, runs)
 	for i := range runs {
@@ -69,13 +78,13 @@ func (m *meter) measure(execute func(id string) error, prefix string, runs int, 
 	}
 	for range runs {
 		if err := <-ended; err != nil {
-			return nil, err
+			return reading{}, err
 		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.steps) == 0 {
-		return nil, errors.New("no step ended within the window")
+	if m.reading.steps == 0 {
+		return reading{}, errors.New("no step fell within the window")
 	}
-	return m.steps, nil
+	return m.reading, nil
 }
