@@ -45,13 +45,17 @@ func (w *Workload) Hide(now time.Time) {
 // adopt changes the policy, on which the indexes depend.
 func (w *Workload) adopt(policy Policy, now time.Time) {
 	retargeted := policy.Target != w.Policy.Target
-	var live []*Run
+	// These two are all that dueOf and classOf read. Without them, a rollout refiles only the runs on trial.
+	refileAll := policy.StepTimeout != w.Policy.StepTimeout || policy.MaxCrashes != w.Policy.MaxCrashes
+	var live, refiled []*Run
 	for _, r := range w.runs {
-		w.unindex(r)
-		live = append(live, r)
+		if live = append(live, r); refileAll || r.OnTrial {
+			w.unindex(r)
+			refiled = append(refiled, r)
+		}
 	}
-	w.Policy, w.changes.Meta = policy, true
-	for _, r := range live {
+	w.Policy, w.changes.Meta, w.stirred = policy, true, true
+	for _, r := range refiled {
 		w.index(r)
 	}
 	for _, p := range w.pods {
