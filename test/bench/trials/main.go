@@ -26,6 +26,7 @@ type bench struct {
 	server   string
 	only     *regexp.Regexp
 	repeats  int
+	all      bool
 	patience time.Duration
 }
 
@@ -33,7 +34,7 @@ type bench struct {
 type round struct {
 	event    event
 	hostings []string
-	// once lists the hostings that join only the first repeat, because a timer or their design fixes the outcome.
+	// once lists the hostings that join only the first repeat, because a timer or their design puts them far behind.
 	once []string
 }
 
@@ -42,14 +43,14 @@ func rounds() []round {
 		{event: rollout, hostings: []string{agentdrain}},
 		{event: rollout, hostings: []string{agentdrain25}},
 		{event: rollout, hostings: []string{requeue}},
-		{event: rollout, hostings: []string{temporal}},
-		{event: rollout, hostings: []string{restate}},
 		{event: rollout, hostings: []string{restateYield}},
-		{event: rollout, once: []string{requeue45}},
-		{event: drain, hostings: []string{agentdrain, requeue, temporal, restate, restateYield}},
+		{event: rollout, once: []string{temporal}},
+		{event: rollout, once: []string{requeue45, restate}},
+		{event: drain, hostings: []string{agentdrain, requeue, restateYield}},
+		{event: drain, once: []string{temporal, restate}},
 		{event: kill, hostings: []string{agentdrain}},
 		{event: kill, hostings: []string{restate}},
-		{event: kill, hostings: []string{temporal}, once: []string{requeue}},
+		{event: kill, once: []string{temporal, requeue}},
 		{event: nodeLoss, hostings: []string{agentdrain, temporal, restate}, once: []string{requeue}},
 	}
 }
@@ -58,6 +59,7 @@ func main() {
 	b := &bench{figures: figures.Suite{Name: "trials"}, only: regexp.MustCompile("")}
 	flag.StringVar(&b.server, "server", "", "the address of the peers' servers; the run script sets it")
 	flag.IntVar(&b.repeats, "repeats", 3, "how often to repeat each trial")
+	flag.BoolVar(&b.all, "all", false, "repeat the trials that run once by default, too")
 	flag.DurationVar(&b.patience, "patience", 20*time.Second, "how long to wait for runs to go on after an event")
 	flag.TextVar(b.only, "only", regexp.MustCompile(""), "a `regexp` for the trials to run, such as kill/agentdrain, ^rollout or sidecar")
 	flag.Parse()
@@ -102,7 +104,7 @@ func (b *bench) run() (err error) {
 }
 
 func (b *bench) chosen(r round, repeat int) []string {
-	if repeat > 0 {
+	if repeat > 0 && !b.all {
 		r.once = nil
 	}
 	return slices.DeleteFunc(slices.Concat(r.hostings, r.once), func(name string) bool {

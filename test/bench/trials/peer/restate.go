@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"strings"
 	"time"
 
 	restate "github.com/restatedev/sdk-go"
@@ -16,7 +15,8 @@ import (
 // onRestate makes an invocation of each run, and a journalled action of each step. With yield, a terminating
 // pod lets each step end and then fails the attempt, which Restate retries on another pod.
 func onRestate(terminating context.Context, steps int, yield bool) hosting {
-	service := strings.ReplaceAll(os.Args[1], "-", "_")
+	// The two hostings may share a server.
+	service := map[bool]string{false: "counter", true: "yieldingCounter"}[yield]
 	run := restate.NewServiceHandler(func(ctx restate.Context, id string) (restate.Void, error) {
 		for n := range steps {
 			if yield && terminating.Err() != nil {
