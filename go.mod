@@ -2,6 +2,8 @@ module github.com/agentdrain/agentdrain
 
 go 1.26.8
 
+ignore node_modules
+
 require (
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/evanphx/json-patch/v5 v5.9.11
