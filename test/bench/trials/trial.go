@@ -104,8 +104,16 @@ func (b *bench) deploy(ctx context.Context, t *trial, e event) (err error) {
 	if err := t.Create(ctx, t.workload); err != nil {
 		return err
 	}
-	if t.pods, err = t.AwaitPods(ctx, replicas); err != nil || !onRestate(t.hosting) {
+	if t.pods, err = t.AwaitPods(ctx, replicas); err != nil {
 		return err
+	}
+	for _, pod := range t.pods {
+		if err := until(ctx, func() error { return t.Request(pod, http.MethodGet, "/ready").Do(ctx).Error() }); err != nil {
+			return err
+		}
+	}
+	if !onRestate(t.hosting) {
+		return nil
 	}
 	return b.registerWithRestate(ctx, t)
 }
