@@ -44,7 +44,7 @@ func rounds() []round {
 		{event: rollout, hostings: []string{agentdrain25}},
 		{event: rollout, hostings: []string{requeue}},
 		{event: rollout, hostings: []string{restateYield}},
-		{event: rollout, once: []string{temporal}},
+		{event: rollout, hostings: []string{temporal}},
 		{event: rollout, once: []string{requeue45, restate}},
 		{event: drain, hostings: []string{agentdrain, requeue, restateYield}},
 		{event: drain, once: []string{temporal, restate}},

@@ -23,6 +23,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 	for name, check := range map[string]func(*subject){
 		"what is committed is loaded":            loadsWhatWasCommitted,
 		"a stale epoch fails the whole batch":    refusesAStaleEpoch,
+		"many checkpoints commit or fail as one": commitsManyAsOne,
 		"a deposed ledger can write nothing":     refusesAStaleTerm,
 		"a second writer waits for the first":    admitsOneWriter,
 		"a newer schema is refused":              refusesANewerSchema,
@@ -125,6 +126,33 @@ func refusesAStaleEpoch(s *subject) {
 	s.Expect(s.save(r, &run.Stored{Epoch: 1, State: run.Running}, "zombie")).NotTo(Succeed())
 	s.Expect(s.save(r, &run.Stored{Epoch: 1, State: run.Pending}, "zombie")).NotTo(Succeed())
 	s.Expect(s.state()).To(BeEquivalentTo("owner"))
+}
+
+func commitsManyAsOne(s *subject) {
+	ids := []string{"a", key.Run, `{"b",\`, key.Run}
+	for _, id := range ids[:3] {
+		s.Expect(s.save(run.Run{ID: id, State: run.Running, Epoch: 2}, nil, "")).To(Succeed())
+	}
+	checkpoint := func(lastEpoch, count int64) error {
+		return s.write(func(b *store.Batch) {
+			var changes run.Changes
+			for n, id := range ids {
+				b.Put(store.Key{Workload: key.Workload, Run: id}, run.PartState, store.Pack(fmt.Append(nil, count, n)))
+			}
+			for n, was := range []int64{2, 2, lastEpoch} {
+				changes.Runs = append(changes.Runs, run.Change{
+					Run: &run.Run{ID: ids[n], State: run.Running, Epoch: 2, Checkpoints: count}, Was: &run.Stored{Epoch: was, State: run.Running},
+				})
+			}
+			b.Save(key.Workload, &meta, changes)
+		})
+	}
+	s.Expect(checkpoint(2, 1)).To(Succeed())
+	s.Expect(checkpoint(1, 2)).NotTo(Succeed())
+	s.Expect(s.state()).To(BeEquivalentTo("1 3"))
+	for _, id := range ids {
+		s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: id})).To(HaveField("Checkpoints", int64(1)))
+	}
 }
 
 func refusesAStaleTerm(s *subject) {
