@@ -2,9 +2,11 @@
 package protocol
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -163,13 +165,32 @@ func Handler(serve func(http.ResponseWriter, *http.Request) error) http.Handler 
 		if status == http.StatusServiceUnavailable {
 			w.Header().Set("Retry-After", "1")
 		}
-		WriteJSON(w, status, refusal)
+		if status == http.StatusRequestEntityTooLarge && r.ProtoMajor == 1 && r.Header.Get("Expect") == "" {
+			refuseWhileSending(w, r, refusal)
+		} else {
+			WriteJSON(w, status, refusal)
+		}
 	})
+}
+
+// refuseWhileSending answers at once, and then discards the body for a moment. Closing on a
+// client that is still sending would reset the connection, and it would send the request again.
+func refuseWhileSending(w http.ResponseWriter, r *http.Request, refusal *run.Error) {
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex()
+	w.Header().Set("Connection", "close")
+	WriteJSON(w, http.StatusRequestEntityTooLarge, refusal)
+	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(2*time.Second)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
 }
 
 // WriteJSON answers with a value.
 func WriteJSON(w http.ResponseWriter, status int, value any) {
+	var body bytes.Buffer
+	_ = json.NewEncoder(&body).Encode(value)
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value)
+	_, _ = body.WriteTo(w)
 }
