@@ -143,7 +143,7 @@ ifeq ($(PKGS),./...)
 	hack/with shellcheck -- shellcheck -x -P hack:hack/backends $(SCRIPTS)
 	hack/with actionlint shellcheck -- actionlint
 	hack/with helm -- helm lint --strict --quiet -n agentdrain-system charts/agentdrain
-	hack/with python-checks -- sh -c 'ruff check --no-cache . && ruff format --no-cache --check . && mypy --strict --cache-dir bin/mypy examples/fastapi-signal'
+	hack/with python-sdk -- sh -c 'ruff check --no-cache . && ruff format --no-cache --check . && mypy --strict --cache-dir bin/mypy examples/fastapi-signal'
 endif
 
 .PHONY: fmt
