@@ -120,19 +120,30 @@ func WriteReply(w http.ResponseWriter, reply *wire.Reply) error {
 	if err := reply.GetRefusal().Err(); err != nil {
 		return err
 	}
-	body, contentType := reply.GetInfo(), "application/json"
-	if len(body) == 0 {
-		body, contentType = []byte(reply.GetVerdict()), "text/plain"
+	w.Header().Set("Content-Type", "text/plain")
+	if len(reply.GetInfo()) > 0 {
+		w.Header().Set("Content-Type", "application/json")
 	}
-	w.Header().Set("Content-Type", contentType)
 	if key := reply.GetIdempotencyKey(); key != "" {
 		w.Header().Set("Idempotency-Key", key)
 	}
-	if reply.GetCreated() {
-		w.WriteHeader(http.StatusCreated)
-	}
-	_, _ = w.Write(body)
+	w.WriteHeader(replyStatus(reply))
+	_, _ = w.Write(replyBody(reply))
 	return nil
+}
+
+func replyStatus(reply *wire.Reply) int {
+	if reply.GetCreated() {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+func replyBody(reply *wire.Reply) []byte {
+	if len(reply.GetInfo()) > 0 {
+		return reply.GetInfo()
+	}
+	return []byte(reply.GetVerdict())
 }
 
 var statuses = map[run.Code]int{
@@ -147,21 +158,23 @@ var statuses = map[run.Code]int{
 	run.CodeTooLarge:        http.StatusRequestEntityTooLarge,
 }
 
-// Handler turns the error of serve into a response. One that is not a refusal may be retried.
+// refusalOf takes an error that is not a refusal for one that may be retried.
+func refusalOf(err error) (status int, _ *run.Error) {
+	refusal, ok := errors.AsType[*run.Error](err)
+	if !ok {
+		refusal = &run.Error{Code: run.CodeUnavailable, Message: "the ledger is unavailable: " + err.Error()}
+	}
+	return cmp.Or(statuses[refusal.Code], http.StatusBadRequest), refusal
+}
+
+// Handler turns the error of serve into a response.
 func Handler(serve func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)
 		if err == nil {
 			return
 		}
-		refusal, ok := errors.AsType[*run.Error](err)
-		if !ok {
-			refusal = &run.Error{Code: run.CodeUnavailable, Message: "the ledger is unavailable: " + err.Error()}
-		}
-		status, known := statuses[refusal.Code]
-		if !known {
-			status = http.StatusBadRequest
-		}
+		status, refusal := refusalOf(err)
 		if status == http.StatusServiceUnavailable {
 			w.Header().Set("Retry-After", "1")
 		}

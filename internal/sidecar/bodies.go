@@ -14,27 +14,37 @@ import (
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
-// forward sends a call with the request's body, and returns the time that the ledger took. A
-// large body is streamed and never held, so if the ledger is lost the agent must send it again.
+// patienceFor bounds a call's wait for the ledger, unless it is an owner's write.
+func patienceFor(ctx context.Context, call *wire.Call) (context.Context, context.CancelFunc) {
+	if call.GetEpoch() > 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, callerPatience)
+}
+
+func (s *Sidecar) forwardSmall(ctx context.Context, call *wire.Call, body []byte) (*wire.Reply, time.Duration, error) {
+	patient, cancel := patienceFor(ctx, call)
+	defer cancel()
+	call.Body = body
+	replies, took, err := s.link.call(patient, call)
+	if err != nil {
+		return nil, 0, err
+	}
+	return replies[0], took, nil
+}
+
+// forward sends a call with the request's body. A large body is streamed and never held, so if
+// the ledger is lost the agent must send it again.
 func (s *Sidecar) forward(r *http.Request, call *wire.Call) (*wire.Reply, time.Duration, error) {
 	head, err := readUpTo(r.Body, r.ContentLength, wire.InlineLimit+1)
 	if err != nil {
 		return nil, 0, err
 	}
-	patient := r.Context()
-	if call.GetEpoch() == 0 {
-		var cancel context.CancelFunc
-		patient, cancel = context.WithTimeout(patient, callerPatience)
-		defer cancel()
-	}
 	if len(head) <= wire.InlineLimit {
-		call.Body = head
-		replies, took, err := s.link.call(patient, call)
-		if err != nil {
-			return nil, 0, err
-		}
-		return replies[0], took, nil
+		return s.forwardSmall(r.Context(), call, head)
 	}
+	patient, cancel := patienceFor(r.Context(), call)
+	defer cancel()
 	session, err := s.link.await(patient)
 	if err != nil {
 		return nil, 0, err

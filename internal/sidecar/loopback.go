@@ -25,6 +25,7 @@ func (s *Sidecar) loopback() http.Handler {
 		"POST /v1/processes/{process}/attach": s.serveAttach,
 		"POST /v1/processes/{process}/drain":  s.serveDrain,
 		"POST /v1/runs/{id}/{verb}":           s.serveCall,
+		"POST /v1/calls":                      s.serveCalls,
 		"GET /v1/runs/{id}/events":            s.serveFollow,
 		"POST /v1/events":                     s.serveEmit,
 		"GET /v1/slots":                       s.serveSlots,
@@ -61,35 +62,46 @@ func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request) error {
-	query := protocol.ParseQuery(r.URL.RawQuery)
-	call, err := protocol.ParseCall(r.PathValue("id"), r.PathValue("verb"), query.WithTrace(r.Header))
-	if err != nil {
-		return err
-	}
 	if err := wire.CheckSize(r.ContentLength); err != nil {
 		return err
 	}
+	query := protocol.ParseQuery(r.URL.RawQuery).WithTrace(r.Header)
+	reply, err := s.perform(r.PathValue("id"), r.PathValue("verb"), query, func(call *wire.Call) (*wire.Reply, time.Duration, error) {
+		return s.forward(r, call)
+	})
+	if err != nil {
+		return err
+	}
+	return protocol.WriteReply(w, reply)
+}
+
+// A forwarder sends a call with its body, and returns the time that the ledger took.
+type forwarder func(*wire.Call) (*wire.Reply, time.Duration, error)
+
+// perform makes the call /v1/runs/{id}/{verb}, and keeps the registry in step with it.
+func (s *Sidecar) perform(id, verb string, query *protocol.Query, forward forwarder) (*wire.Reply, error) {
+	call, err := protocol.ParseCall(id, verb, query)
+	if err != nil {
+		return nil, err
+	}
 	if create := call.GetCreate(); create.GetHere() {
-		done, err := s.pod.expectStart(call.GetRun(), create.GetHandler(), query.Get("process"))
+		done, err := s.pod.expectStart(id, create.GetHandler(), query.Get("process"))
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer done()
 	}
 	checkpoint := call.GetCheckpoint()
 	if checkpoint != nil {
-		checkpoint.Leave = s.pod.endStep(call.GetRun(), call.GetEpoch())
+		checkpoint.Leave = s.pod.endStep(id, call.GetEpoch())
 	} else if call.GetFinish() != nil || call.GetPark() != nil {
-		s.pod.endStep(call.GetRun(), call.GetEpoch())
+		s.pod.endStep(id, call.GetEpoch())
 	}
-	reply, took, err := s.forward(r, call)
-	if err != nil {
-		return err
+	reply, took, err := forward(call)
+	if err == nil && checkpoint != nil && reply.GetRefusal() == nil {
+		s.pod.beginStep(id, call.GetEpoch(), took)
 	}
-	if checkpoint != nil && reply.GetRefusal() == nil {
-		s.pod.beginStep(call.GetRun(), call.GetEpoch(), took)
-	}
-	return protocol.WriteReply(w, reply)
+	return reply, err
 }
 
 // sessionSoon returns the session for a call that is not an owner's write.

@@ -59,9 +59,15 @@ func New(options Options) (*Sidecar, error) {
 
 // Serve answers the agent on one listener and the kubelet on the other, until ctx ends.
 func (s *Sidecar) Serve(ctx context.Context, agent, kubelet net.Listener) error {
+	// A server's Close leaves its call streams open.
+	serving, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
 	failed := make(chan error, 2)
 	for listener, handler := range map[net.Listener]http.Handler{agent: s.loopback(), kubelet: s.hooks()} {
-		server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10}
+		server := &http.Server{
+			Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
+			BaseContext: func(net.Listener) context.Context { return serving },
+		}
 		defer server.Close()
 		go func() { failed <- server.Serve(listener) }()
 	}

@@ -27,7 +27,7 @@ type Handler func(ctx context.Context, run *Run) ([]byte, error)
 
 // Agent is one process's connection to the sidecar. It is safe for concurrent use.
 type Agent struct {
-	client   client
+	client   *client
 	process  string
 	handlers map[string]Handler
 	log      *slog.Logger

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -19,17 +21,21 @@ const (
 	patience = 10 * time.Second
 	// Above this size, the sidecar gets its chance to refuse a body before it is sent.
 	askFirst = 1 << 20
+	runsPath = "/v1/runs/"
 )
 
 // client speaks the loopback protocol. Every request in it may be repeated.
 type client struct {
 	base string
 	http *http.Client
+
+	mu    sync.Mutex
+	calls *callStream
 }
 
-func newClient(address string) client {
-	// No proxy, and a connection for each run that writes at once.
-	return client{base: "http://" + address, http: &http.Client{Transport: &http.Transport{
+func newClient(address string) *client {
+	// No proxy, and a connection for each run that reads at once.
+	return &client{base: "http://" + address, http: &http.Client{Transport: &http.Transport{
 		MaxIdleConnsPerHost: 1024, IdleConnTimeout: time.Minute, DisableCompression: true,
 		WriteBufferSize: 16 << 10, ExpectContinueTimeout: time.Second,
 	}}}
@@ -37,7 +43,7 @@ func newClient(address string) client {
 
 func runPath(id, verb string, query url.Values) string {
 	// An ID of dots must reach the sidecar, to be refused by name.
-	path := "/v1/runs/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
+	path := runsPath + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
 	if verb != "" {
 		path += "/" + verb
 	}
@@ -48,8 +54,8 @@ func runPath(id, verb string, query url.Values) string {
 }
 
 // open makes one request, and returns a response that succeeded.
-func (c client) open(ctx context.Context, method, path string, body []byte, header http.Header) (*http.Response, error) {
-	if path == "/v1/runs/" || strings.HasPrefix(path, "/v1/runs//") {
+func (c *client) open(ctx context.Context, method, path string, body []byte, header http.Header) (*http.Response, error) {
+	if path == runsPath || strings.HasPrefix(path, runsPath+"/") {
 		return nil, &Error{Code: "invalid", Message: "the run ID is empty", Status: http.StatusBadRequest}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(body))
@@ -69,9 +75,13 @@ func (c client) open(ctx context.Context, method, path string, body []byte, head
 		return response, nil
 	}
 	defer response.Body.Close()
-	refusal := &Error{Message: response.Status, Status: response.StatusCode}
-	_ = json.NewDecoder(response.Body).Decode(refusal)
-	return nil, refusal
+	return nil, refusal(response.StatusCode, response.Body)
+}
+
+func refusal(status int, body io.Reader) error {
+	refused := &Error{Message: http.StatusText(status), Status: status}
+	_ = json.NewDecoder(body).Decode(refused)
+	return refused
 }
 
 func unreachable(err error) error {
@@ -79,11 +89,23 @@ func unreachable(err error) error {
 }
 
 type reply struct {
-	body   []byte
-	header http.Header
+	status         int
+	idempotencyKey string
+	body           []byte
 }
 
-func (c client) once(ctx context.Context, method, path string, body []byte) (reply, error) {
+func (c *client) once(ctx context.Context, method, path string, body []byte) (reply, error) {
+	if method != http.MethodPost || !strings.HasPrefix(path, runsPath) || len(path)+len(body) > maxFrame {
+		return c.request(ctx, method, path, body)
+	}
+	answer, err := c.stream().call(ctx, path, body)
+	if answer.status >= http.StatusMultipleChoices {
+		return reply{}, refusal(answer.status, bytes.NewReader(answer.body))
+	}
+	return answer, err
+}
+
+func (c *client) request(ctx context.Context, method, path string, body []byte) (reply, error) {
 	response, err := c.open(ctx, method, path, body, nil)
 	if err != nil {
 		return reply{}, err
@@ -93,11 +115,11 @@ func (c client) once(ctx context.Context, method, path string, body []byte) (rep
 	if _, err := buffer.ReadFrom(response.Body); err != nil {
 		return reply{}, unreachable(err)
 	}
-	return reply{buffer.Bytes(), response.Header}, nil
+	return reply{response.StatusCode, response.Header.Get("Idempotency-Key"), buffer.Bytes()}, nil
 }
 
 // retry repeats try while it finds the sidecar or the ledger unavailable.
-func (client) retry(ctx context.Context, try func() error) error {
+func (*client) retry(ctx context.Context, try func() error) error {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := try()
 		if !errors.Is(err, ErrUnavailable) {
@@ -112,7 +134,7 @@ func (client) retry(ctx context.Context, try func() error) error {
 }
 
 // exchange makes a request until it is answered. It begins no try after patient has ended.
-func (c client) exchange(ctx, patient context.Context, method, path string, body []byte) (answer reply, err error) {
+func (c *client) exchange(ctx, patient context.Context, method, path string, body []byte) (answer reply, err error) {
 	err = c.retry(patient, func() (err error) {
 		answer, err = c.once(ctx, method, path, body)
 		return err
@@ -121,13 +143,13 @@ func (c client) exchange(ctx, patient context.Context, method, path string, body
 }
 
 // persist makes a request until it is answered or ctx ends.
-func (c client) persist(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *client) persist(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	answer, err := c.exchange(ctx, ctx, method, path, body)
 	return answer.body, err
 }
 
 // ask is persist for a caller who has a caller of its own, and so gives up after patience.
-func (c client) ask(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+func (c *client) ask(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	answer, err := c.exchange(ctx, patient, method, path, body)

@@ -75,10 +75,10 @@ func (r *Run) Effect(ctx context.Context, key string, perform EffectFunc, option
 	}
 	result, err := []byte(nil), ErrNotDone
 	if verdict == "reconcile" {
-		result, err = e.reconcile(ctx, intent.header.Get("Idempotency-Key"))
+		result, err = e.reconcile(ctx, intent.idempotencyKey)
 	}
 	if errors.Is(err, ErrNotDone) {
-		result, err = perform(ctx, intent.header.Get("Idempotency-Key"))
+		result, err = perform(ctx, intent.idempotencyKey)
 	}
 	return r.conclude(key, result, err)
 }

@@ -51,6 +51,7 @@ func (a *Agent) Shutdown(ctx context.Context) error {
 		a.mu.Unlock()
 		slices.Reverse(steps)
 		a.shutdown.err = closeAll(context.WithoutCancel(ctx), steps, budget)
+		a.client.hangUp()
 	})
 	return a.shutdown.err
 }
