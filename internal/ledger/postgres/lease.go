@@ -56,13 +56,15 @@ func (d *Database) tryLease(ctx context.Context, candidate store.Candidate) (boo
 
 type writer struct {
 	*Database
-	stop context.CancelFunc
-	lost chan struct{}
+	stop     context.CancelFunc
+	lost     chan struct{}
+	vacuumer vacuumer
 }
 
 func (d *Database) holdLease() *writer {
 	ctx, stop := context.WithCancel(context.Background())
-	w := &writer{Database: d, stop: stop, lost: make(chan struct{})}
+	w := &writer{Database: d, stop: stop, lost: make(chan struct{}), vacuumer: vacuumer{wake: make(chan struct{})}}
+	go w.vacuum(ctx)
 	go func() {
 		defer close(w.lost)
 		for ticker := time.Tick(renewEvery); ; {

@@ -34,7 +34,7 @@ const (
 // Database is a PostgreSQL database.
 type Database struct {
 	reader *sql.DB
-	// writers has one connection for commits and one for the lease.
+	// writers has a connection each for commits, the lease and vacuums.
 	writers *pgxpool.Pool
 	holder  string
 }
@@ -49,7 +49,7 @@ func Open(connection string) (*Database, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
-	config.MaxConns = 2
+	config.MaxConns = 3
 	writers, err := pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, err
@@ -126,5 +126,6 @@ func (w *writer) Commit(ctx context.Context, statements []store.Statement) error
 	for _, statement := range statements {
 		batch.Queue(statement.SQL, statement.Args...)
 	}
+	defer w.vacuumer.wrote(store.Bytes(statements))
 	return w.writers.SendBatch(ctx, batch).Close()
 }

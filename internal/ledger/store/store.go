@@ -56,6 +56,17 @@ type Statement struct {
 	Args []any
 }
 
+// Bytes is the size of the payloads in some statements.
+func Bytes(statements []Statement) (size int64) {
+	for _, statement := range statements {
+		for _, arg := range statement.Args {
+			payload, _ := arg.([]byte)
+			size += int64(len(payload))
+		}
+	}
+	return size
+}
+
 // ErrNewerSchema says that the data belongs to a later release.
 var ErrNewerSchema = errors.New("the ledger's data was written by a newer release of agentdrain")
 
