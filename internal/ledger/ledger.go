@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,8 +64,13 @@ func (l *Ledger) active() (*engine, error) {
 // Listeners are the ledger's ports: for sidecars, the controller, and the admin API.
 type Listeners struct{ Pods, Control, Admin net.Listener }
 
+// holdHeapFloor keeps a small heap from being collected every few hundred checkpoints, which
+// the runtime has no setting for. The bytes are never touched, and so are not resident.
+var holdHeapFloor = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
+
 // Serve answers until ctx ends.
 func (l *Ledger) Serve(ctx context.Context, listeners Listeners) error {
+	holdHeapFloor()
 	candidate := store.Candidate{Address: listeners.addresses(cmp.Or(l.Host, "127.0.0.1")), Follow: func(leader string) {
 		if l.standby.follow(leader) && leader != "" {
 			l.Log.Info("Standing by", "active", leader)
