@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"strconv"
 	"time"
@@ -94,9 +95,10 @@ func (o *order) key() (store.Key, error) {
 	return store.Key{Workload: o.workload, Run: o.Get("run")}, run.CheckName("run ID", o.Get("run"))
 }
 
-func (o *order) body() ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(o.request.Body, run.MaxPayload+1))
-	return body, cmp.Or(err, wire.CheckSize(int64(len(body))))
+// body bounds the time for which the caller may hold room for a transfer.
+func (o *order) body() io.Reader {
+	_ = http.NewResponseController(o.response).SetReadDeadline(time.Now().Add(transferTime))
+	return o.request.Body
 }
 
 func (o *order) answer(value any, err error) error {
@@ -108,12 +110,14 @@ func (o *order) answer(value any, err error) error {
 
 // change runs on the engine, and answers after the commit.
 func (o *order) change(apply func(*txn, *workload) (any, error)) error {
-	return o.answer(ask(o.ctx, o.engine, func(tx *txn) (any, error) {
-		if w := tx.workloads[o.workload]; w != nil {
-			return apply(tx, tx.use(w))
-		}
-		return nil, run.Errorf(run.CodeNotFound, "the workload is gone")
-	}))
+	return o.answer(ask(o.ctx, o.engine, func(tx *txn) (any, error) { return o.onWorkload(tx, apply) }))
+}
+
+func (o *order) onWorkload(tx *txn, apply func(*txn, *workload) (any, error)) (any, error) {
+	if w := tx.workloads[o.workload]; w != nil {
+		return apply(tx, tx.use(w))
+	}
+	return nil, run.Errorf(run.CodeNotFound, "the workload is gone")
 }
 
 func (o *order) limit() int {
@@ -196,7 +200,8 @@ func (o *order) read() error {
 	if err == nil {
 		_ = http.NewResponseController(o.response).SetWriteDeadline(time.Now().Add(transferTime))
 		o.response.Header().Set("Content-Type", "application/octet-stream")
-		_, _ = o.response.Write(body)
+		o.response.Header().Set("Content-Length", strconv.FormatInt(body.Size(), 10))
+		_, _ = (*net.Buffers)(&body).WriteTo(o.response)
 	}
 	return err
 }
@@ -207,10 +212,7 @@ func (o *order) call() error {
 	if err != nil {
 		return err
 	}
-	if message.Body, err = o.body(); err != nil {
-		return err
-	}
-	reply, err := o.perform(o.ctx, caller{workload: o.workload}, message)
+	reply, err := o.perform(o.ctx, newCall(caller{workload: o.workload}, message), o.body(), o.request.ContentLength)
 	if err != nil {
 		return err
 	}
@@ -229,22 +231,29 @@ func (o *order) retry() error {
 func (o *order) resolve() error {
 	key, keyErr := o.key()
 	finding := run.Finding(o.Get("outcome"))
-	body, err := o.body()
-	if err := cmp.Or(keyErr, err, wire.OneOf("outcome", finding, run.Done, run.NotDone, run.GiveUp)); err != nil {
+	if err := cmp.Or(keyErr, wire.OneOf("outcome", finding, run.Done, run.NotDone, run.GiveUp)); err != nil {
 		return err
 	}
-	receipt := store.Pack(body)
-	return o.change(func(tx *txn, w *workload) (any, error) {
+	receipt := &call{who: caller{workload: o.workload}, key: key}
+	apply := func(tx *txn, w *workload) (any, error) {
 		r := tx.recall(w, key.Run)
 		if r == nil {
 			return nil, run.NotFound(key.Run)
 		}
-		effect, err := w.Resolve(r, o.Get("key"), finding, int64(len(body)), tx.now)
+		effect, err := w.Resolve(r, o.Get("key"), finding, receipt.snapshot.Size, tx.now)
 		if err == nil && finding == run.Done {
-			tx.putOnce(key, run.PartReceipt(effect), receipt)
+			tx.putOnce(key, run.PartReceipt(effect), receipt.keep())
 		}
 		return r.Info(), err
-	})
+	}
+	var (
+		info    any
+		refusal error
+	)
+	if err := o.withBody(o.ctx, receipt, o.body(), o.request.ContentLength, func(tx *txn) { info, refusal = o.onWorkload(tx, apply) }); err != nil {
+		return err
+	}
+	return o.answer(info, refusal)
 }
 
 func (o *order) stop() error {

@@ -62,7 +62,9 @@ func (tx *txn) moveRuns(from, to store.WorkloadID, ids []string) (moved int) {
 	}
 	for _, id := range ids {
 		if r := tx.recall(tx.use(old), id); r != nil && !r.Purging && tx.recall(tx.use(heir), id) == nil {
-			tx.batch.MoveRun(store.Key{Workload: from, Run: id}, to)
+			key := store.Key{Workload: from, Run: id}
+			tx.spoilStagings(key)
+			tx.batch.MoveRun(key, to)
 			heir.Adopt(old.Workload, r, tx.now)
 			moved++
 		}

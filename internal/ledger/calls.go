@@ -17,9 +17,9 @@ type call struct {
 	who      caller
 	key      store.Key
 	snapshot run.Snapshot
-	// A large checkpoint has a delta in place of a payload.
+	// payload is the body, or the list of its chunks. kept says that the rules took it.
 	payload  store.Payload
-	delta    *store.Delta
+	kept     bool
 	invalid  error
 	received time.Time
 }
@@ -34,15 +34,23 @@ func newCall(who caller, message *wire.Call) *call {
 func prepare(who caller, message *wire.Call) *call {
 	c := newCall(who, message)
 	if c.invalid == nil {
-		c.snapshot, c.payload = snapshot(len(c.Body), c.Body), store.Pack(c.Body)
+		c.pack(c.Body)
 	}
 	c.Body = nil
 	return c
 }
 
-func snapshot(size int, content []byte) run.Snapshot {
+func (c *call) pack(body []byte) { c.snapshot, c.payload = snapshot(int64(len(body)), body), store.Pack(body) }
+
+// keep returns the payload, which the caller must store.
+func (c *call) keep() store.Payload {
+	c.kept = true
+	return c.payload
+}
+
+func snapshot(size int64, content []byte) run.Snapshot {
 	sum := sha256.Sum256(content)
-	return run.Snapshot{Size: int64(size), Digest: base64.RawURLEncoding.EncodeToString(sum[:12])}
+	return run.Snapshot{Size: size, Digest: base64.RawURLEncoding.EncodeToString(sum[:12])}
 }
 
 func (c *call) write(p *run.Pod) run.Write {
@@ -79,7 +87,7 @@ func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err 
 	op := c.GetCreate()
 	request := run.Request{
 		ID: c.GetRun(), Handler: op.GetHandler(), Key: op.GetKey(), Trace: run.NewTrace(op.GetTraceparent(), op.GetTracestate()),
-		Expected: time.Duration(op.GetExpected()), Within: time.Duration(op.GetDeadline()),
+		Expected: time.Duration(op.GetExpected()), Within: time.Duration(op.GetDeadline()), InputSize: c.snapshot.Size,
 	}
 	r := tx.recall(w, request.ID)
 	switch {
@@ -94,7 +102,7 @@ func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err 
 		return err
 	}
 	if reply.GetCreated() {
-		tx.batch.Put(c.key, run.PartInput, c.payload)
+		tx.batch.Put(c.key, run.PartInput, c.keep())
 	}
 	reply.Info = toJSON(r.Info())
 	return nil
@@ -119,7 +127,7 @@ func (tx *txn) steer(w *workload, c *call, reply *wire.Reply) (err error) {
 			break
 		}
 		if err = w.Signal(r, signal, c.snapshot.Size, tx.now); err == nil {
-			tx.putOnce(c.key, signal.Part(), c.payload)
+			tx.putOnce(c.key, signal.Part(), c.keep())
 			reply.Created = true
 		}
 	}

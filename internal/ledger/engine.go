@@ -31,13 +31,16 @@ type command func(*txn)
 type engine struct {
 	term     *store.Term
 	log      *slog.Logger
-	commands chan command
+	// bulk is for the slices of large work. They share no transaction with the commands, which so
+	// wait for at most one.
+	commands, bulk chan command
 	stopped  chan struct{}
 
 	workloads map[store.WorkloadID]*workload
 	byRef     map[run.Ref]*workload
 	byPod     map[string]*workload
 	sessions  map[string]*session
+	stagings  map[store.Key][]*staging
 	lastID    store.WorkloadID
 	lastTick  time.Time
 
@@ -65,7 +68,8 @@ func load(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, err
 		return nil, err
 	}
 	e := &engine{
-		term: term, log: log, commands: make(chan command, queueLength), stopped: make(chan struct{}),
+		term: term, log: log, commands: make(chan command, queueLength), bulk: make(chan command, queueLength),
+		stopped: make(chan struct{}), stagings: map[store.Key][]*staging{},
 		workloads: map[store.WorkloadID]*workload{}, byRef: map[run.Ref]*workload{},
 		byPod: map[string]*workload{}, sessions: map[string]*session{}, lastTick: time.Now(),
 		shares: shares{transfers: semaphore.NewWeighted(transferBudget)},
@@ -102,17 +106,20 @@ func (e *engine) run(ctx context.Context) error {
 	go e.sweep(ctx)
 	for {
 		var next command
+		queue := e.commands
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
 			next = e.tick
 		case next = <-e.commands:
+		case next = <-e.bulk:
+			queue = e.bulk
 		}
 		tx := &txn{engine: e, ctx: ctx, now: time.Now()}
 		next(tx)
-		for n := min(len(e.commands), maxBatchCommands); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
-			(<-e.commands)(tx)
+		for n := min(len(queue), maxBatchCommands); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
+			(<-queue)(tx)
 		}
 		if err := tx.commit(); err != nil {
 			return err
@@ -140,9 +147,11 @@ func (e *engine) tick(tx *txn) {
 }
 
 // post queues a command without waiting for its commit.
-func (e *engine) post(ctx context.Context, c command) error {
+func (e *engine) post(ctx context.Context, c command) error { return e.postTo(ctx, e.commands, c) }
+
+func (e *engine) postTo(ctx context.Context, queue chan<- command, c command) error {
 	select {
-	case e.commands <- c:
+	case queue <- c:
 		return nil
 	case <-e.stopped:
 		return errUnavailable
@@ -154,6 +163,22 @@ func (e *engine) post(ctx context.Context, c command) error {
 // ask runs a function on the engine, and returns its result once its changes are committed.
 func ask[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (T, error) {
 	return askBy(ctx, e, func(c command) error { return e.post(ctx, c) }, question)
+}
+
+// askInBulk is ask for a slice of large work.
+func askInBulk[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (T, error) {
+	return askBy(ctx, e, func(c command) error { return e.postTo(ctx, e.bulk, c) }, question)
+}
+
+// inBulk is askInBulk with no question.
+func (e *engine) inBulk(ctx context.Context, c command) error {
+	_, err := askInBulk(ctx, e, c.asQuestion)
+	return err
+}
+
+func (c command) asQuestion(tx *txn) (none struct{}, _ error) {
+	c(tx)
+	return none, nil
 }
 
 // askWithin is ask for a call of some size, within its workload's share of the queue.

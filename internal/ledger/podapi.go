@@ -3,7 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
-	"slices"
+	"net"
 	"strings"
 	"time"
 
@@ -78,20 +78,23 @@ func (a *podAPI) sendBody(request *wire.ReadRequest, stream wire.Ledger_ReadServ
 	} else if err != nil {
 		return unavailable(err)
 	}
-	first := min(len(body), wire.PieceSize)
-	if err := stream.Send(&wire.Piece{Size: int64(len(body)), Data: body[:first]}); err != nil {
-		return err
-	}
-	for data := range slices.Chunk(body[first:], wire.PieceSize) {
-		if err := stream.Send(&wire.Piece{Data: data}); err != nil {
+	// Each message is encoded before Send returns, so one buffer serves them all.
+	size, unsent := body.Size(), net.Buffers(body)
+	piece := &wire.Piece{Size: size, Data: make([]byte, min(size, wire.PieceSize))}
+	for {
+		n, _ := unsent.Read(piece.GetData())
+		piece.Data = piece.GetData()[:n]
+		if size -= int64(n); size == 0 {
+			return stream.Send(piece)
+		}
+		if err := stream.Send(piece); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 // readPart returns a payload and, if it is large, the room that it takes until the caller frees it.
-func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body []byte, room *transfer, err error) {
+func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body store.Body, room *transfer, err error) {
 	missing := run.Errorf(run.CodeNotFound, "run %q has no %s", key.Run, strings.Join(strings.Fields(part), " "))
 	if part == run.PartPrevious {
 		r, err := e.describe(ctx, key, 0)
@@ -105,7 +108,7 @@ func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body
 	if body, err = e.term.ReadSmall(ctx, key, part); errors.Is(err, store.ErrLarge) {
 		if room, err = e.shares.transfer(ctx, key.Workload, run.MaxPayload); err == nil {
 			body, err = e.term.Read(ctx, key, part)
-			room.shrink(int64(len(body)))
+			room.shrink(body.Size())
 		}
 	}
 	if errors.Is(err, store.ErrNoPayload) {

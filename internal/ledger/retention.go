@@ -19,6 +19,11 @@ const (
 
 // sweep removes what is past its retention, until the term ends.
 func (e *engine) sweep(ctx context.Context) {
+	go func() {
+		if err := e.dropStrayChunks(ctx); err != nil && ctx.Err() == nil {
+			e.log.Warn("Looking for the remains of unfinished uploads failed", "error", err)
+		}
+	}()
 	// firstEnded spares the store a query until a workload's longest-ended run is due.
 	firstEnded := map[store.WorkloadID]time.Time{}
 	for ticker := time.Tick(sweepInterval); ; {
@@ -109,7 +114,7 @@ func (e *engine) purge(ctx context.Context, id store.WorkloadID, runs []string, 
 			removed int
 			heavy   []string
 		}
-		got, err := ask(ctx, e, func(tx *txn) (got result, _ error) {
+		got, err := askInBulk(ctx, e, func(tx *txn) (got result, _ error) {
 			got.removed, got.heavy = tx.removeRuns(id, runs, horizon, upTo)
 			return got, nil
 		})
@@ -142,7 +147,9 @@ func (tx *txn) removeRuns(id store.WorkloadID, runs []string, horizon time.Time,
 			heavy = append(heavy, name)
 		default:
 			w.Forget(r)
-			tx.batch.DeleteRun(store.Key{Workload: id, Run: name})
+			key := store.Key{Workload: id, Run: name}
+			tx.spoilStagings(key)
+			tx.batch.DeleteRun(key)
 			removed++
 		}
 	}
@@ -152,7 +159,7 @@ func (tx *txn) removeRuns(id store.WorkloadID, runs []string, horizon time.Time,
 // whittle deletes a doomed run's parts, a bounded batch at a time.
 func (e *engine) whittle(ctx context.Context, key store.Key) error {
 	for more := true; more; {
-		doomed, err := ask(ctx, e, func(tx *txn) (bool, error) {
+		doomed, err := askInBulk(ctx, e, func(tx *txn) (bool, error) {
 			var r *run.Run
 			if w := tx.workloads[key.Workload]; w != nil {
 				r = tx.recall(tx.use(w), key.Run)
@@ -161,6 +168,7 @@ func (e *engine) whittle(ctx context.Context, key store.Key) error {
 			if r == nil || !r.Purging {
 				return false, nil
 			}
+			tx.spoilStagings(key)
 			tx.batch.DeleteSomeParts(key, purgeRows)
 			return true, nil
 		})

@@ -19,6 +19,8 @@ const (
 	// transferBudget bounds the large bodies in memory at once, and transferShare one workload's part.
 	transferBudget = 4 * run.MaxPayload
 	transferShare  = 2 * run.MaxPayload
+	// stagingRoom is the memory that a body takes on its way in, however large it is.
+	stagingRoom = 2 << 20
 )
 
 // share is what one workload may take of the ledger at a time.

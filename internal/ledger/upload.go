@@ -1,23 +1,18 @@
 package ledger
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
-const (
-	// transferTime is how long a peer that has stopped may hold room for a large body.
-	transferTime = 2 * time.Minute
-	// sliceChunks is how much of a large checkpoint one transaction takes: about 256 KiB,
-	// so that the small writes beside it hardly wait.
-	sliceChunks = 16
-)
+// transferTime is how long a peer that has stopped may hold room for a large body.
+const transferTime = 2 * time.Minute
 
 // Upload implements wire.LedgerServer.
 func (a *podAPI) Upload(stream wire.Ledger_UploadServer) error {
@@ -46,7 +41,7 @@ func (a *podAPI) receiveBody(stream wire.Ledger_UploadServer) error {
 	if err != nil {
 		return err
 	}
-	reply, err := a.upload(ctx, e, who, first, stream)
+	reply, err := e.perform(ctx, newCall(who, first.GetCall()), &pieces{stream, first.GetData()}, first.GetSize())
 	if refusal := wire.Refuse(err); refusal != nil {
 		reply = &wire.Reply{Refusal: refusal}
 	} else if err != nil {
@@ -55,87 +50,70 @@ func (a *podAPI) receiveBody(stream wire.Ledger_UploadServer) error {
 	return stream.SendAndClose(reply)
 }
 
-func (a *podAPI) upload(ctx context.Context, e *engine, who caller, first *wire.Piece, stream wire.Ledger_UploadServer) (*wire.Reply, error) {
-	message, room := first.GetCall(), first.GetSize()
-	if err := errors.Join(message.Check(), wire.CheckSize(room)); err != nil {
-		return nil, err
-	}
-	if room < 0 {
-		room = run.MaxPayload
-	}
-	transfer, err := e.shares.transfer(ctx, who.workload, room)
-	if err != nil {
-		return nil, err
-	}
-	defer transfer.shrink(0)
-	message.Body = append(make([]byte, 0, max(0, first.GetSize())), first.GetData()...)
-	for {
-		piece, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return e.perform(ctx, who, message)
-		} else if err != nil {
-			return nil, err
-		}
-		if message.Body = append(message.Body, piece.GetData()...); int64(len(message.GetBody())) > room {
-			return nil, run.Errorf(run.CodeTooLarge, "the body is over the limit of %d bytes", room)
-		}
-	}
+// pieces reads the body of an Upload.
+type pieces struct {
+	stream wire.Ledger_UploadServer
+	unread []byte
 }
 
-// perform makes a call of any size, and waits for its commit.
-func (e *engine) perform(ctx context.Context, who caller, message *wire.Call) (*wire.Reply, error) {
-	if message.KeepsState() && len(message.GetBody()) > wire.InlineLimit {
-		return e.performInSlices(ctx, newCall(who, message))
+func (p *pieces) Read(into []byte) (int, error) {
+	for len(p.unread) == 0 {
+		piece, err := p.stream.Recv()
+		if err != nil {
+			return 0, err
+		}
+		p.unread = piece.GetData()
 	}
-	c := prepare(who, message)
-	return askWithin(ctx, e, who.workload, len(c.payload), func(tx *txn) (*wire.Reply, error) { return tx.execute(c), nil })
+	n := copy(into, p.unread)
+	p.unread = p.unread[n:]
+	return n, nil
 }
 
-// performInSlices stores the chunks that a large checkpoint adds, a few at a time, and then
-// makes the write. Until then the last checkpoint stands untouched.
-func (e *engine) performInSlices(ctx context.Context, c *call) (*wire.Reply, error) {
-	// Each checkpoint deletes chunks, so a delta holds only while this count stands.
-	basis, err := ask(ctx, e, func(tx *txn) (int64, error) { return tx.checkpointsOwned(c), nil })
-	if err != nil {
+// limited refuses a body as soon as it is too large.
+type limited struct {
+	from io.Reader
+	size int64
+}
+
+func (l *limited) Read(into []byte) (int, error) {
+	n, err := l.from.Read(into)
+	if l.size += int64(n); l.size > run.MaxPayload {
+		return 0, wire.CheckSize(l.size)
+	}
+	return n, err
+}
+
+// perform makes a call with a body of any size, and waits for its commit.
+func (e *engine) perform(ctx context.Context, c *call, body io.Reader, size int64) (*wire.Reply, error) {
+	if c.invalid != nil {
+		return nil, c.invalid
+	}
+	var reply *wire.Reply
+	if err := e.withBody(ctx, c, body, size, func(tx *txn) { reply = tx.execute(c) }); err != nil {
 		return nil, err
 	}
-	delta, err := e.term.Diff(ctx, c.key, c.GetBody())
-	if err != nil {
-		return nil, err
-	}
-	c.snapshot, c.delta, c.Body = snapshot(len(c.GetBody()), delta.Manifest()), delta, nil
-	for {
-		reply, err := askWithin(ctx, e, c.who.workload, sliceChunks*bytesPerCall, func(tx *txn) (*wire.Reply, error) { return tx.nextSlice(c, basis) })
-		if reply != nil || err != nil {
-			return reply, err
-		}
-	}
+	return reply, nil
 }
 
-const notOwned = -1
-
-func (tx *txn) checkpointsOwned(c *call) int64 {
-	if w, p := tx.podOf(c.who); p != nil {
-		if r, err := w.Owned(c.write(p)); err == nil {
-			return r.Checkpoints
-		}
+// withBody reads a call's body, whose size is -1 if unknown, and then commits what apply does with it.
+func (e *engine) withBody(ctx context.Context, c *call, body io.Reader, size int64, apply command) error {
+	if err := wire.CheckSize(size); err != nil {
+		return err
 	}
-	return notOwned
-}
-
-// nextSlice returns a nil reply while there are more chunks to store.
-func (tx *txn) nextSlice(c *call, basis int64) (*wire.Reply, error) {
-	count := tx.checkpointsOwned(c)
-	if count != notOwned && count != basis {
-		return nil, run.Errorf(run.CodeUnavailable, "another write of this run overtook this one; send it again")
+	// A checkpoint is cut sooner, since the next is likely to share its chunks.
+	whole := int64(sliceBytes)
+	if c.KeepsState() {
+		whole = wire.InlineLimit
 	}
-	// A writer that has lost the run gets its first reply again, or is fenced.
-	if count == notOwned || len(c.delta.Missing) <= sliceChunks {
-		return tx.execute(c), nil
+	head := bytes.NewBuffer(make([]byte, 0, max(0, min(size, whole+1))+bytes.MinRead))
+	body = &limited{from: body}
+	if _, err := head.ReadFrom(io.LimitReader(body, whole+1)); err != nil {
+		return err
 	}
-	for _, chunk := range c.delta.Missing[:sliceChunks] {
-		tx.batch.PutChunk(c.key, chunk)
+	if int64(head.Len()) > whole {
+		return e.stage(ctx, c, io.MultiReader(head, body), apply)
 	}
-	c.delta.Missing = slices.Delete(c.delta.Missing, 0, sliceChunks)
-	return nil, nil
+	c.pack(head.Bytes())
+	_, err := askWithin(ctx, e, c.who.workload, len(c.payload), apply.asQuestion)
+	return err
 }

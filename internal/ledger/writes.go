@@ -11,7 +11,10 @@ import (
 // applyWrite makes a write that only a run's owner may. Each stores its payload only if the rules take it.
 func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Reply) (err error) {
 	r := tx.recall(w, c.GetRun())
-	wasChunked := r != nil && chunked(r.Checkpoint)
+	var replaced run.Snapshot
+	if r != nil {
+		replaced = r.Checkpoint
+	}
 	var outcome run.Outcome
 	switch op := c.GetOp().(type) {
 	case *wire.Call_Checkpoint:
@@ -32,27 +35,23 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	case *wire.Call_Receipt:
 		key, finding := op.Receipt.GetKey(), run.Finding(op.Receipt.GetOutcome())
 		if outcome, err = w.EndEffect(write, key, finding, tx.now); outcome.Fresh && finding == run.Done {
-			tx.putOnce(c.key, run.PartReceipt(key), c.payload)
+			tx.putOnce(c.key, run.PartReceipt(key), c.keep())
 		}
 	case *wire.Call_Emit:
 		err = tx.emit(w, write, c, r)
 	}
 	if outcome.Fresh && c.KeepsState() {
-		tx.keepState(c, wasChunked)
+		tx.keepState(c, replaced)
 		tx.measureCheckpoint(w, c)
 	}
 	reply.Verdict = string(outcome.Verdict)
 	return err
 }
 
-func (tx *txn) keepState(c *call, wasChunked bool) {
-	if c.delta != nil {
-		tx.batch.PutDelta(c.key, c.delta)
-		return
-	}
-	tx.batch.Put(c.key, run.PartState, c.payload)
-	if wasChunked {
-		tx.batch.RemoveChunks(c.key)
+func (tx *txn) keepState(c *call, replaced run.Snapshot) {
+	tx.batch.Put(c.key, run.PartState, c.keep())
+	if !chunked(c.snapshot) {
+		tx.dropStateChunks(c.key, replaced)
 	}
 }
 
@@ -67,13 +66,11 @@ func (tx *txn) finish(w *workload, write run.Write, c *call, r *run.Run) (run.Ou
 	if !outcome.Fresh {
 		return outcome, err
 	}
-	tx.batch.Put(c.key, run.PartResult, c.payload)
+	tx.batch.Put(c.key, run.PartResult, c.keep())
 	// Nothing resumes a run that has succeeded.
 	if r.State == run.Succeeded && r.Checkpoints > 0 {
 		tx.batch.Remove(c.key, run.PartState)
-		if chunked(r.Checkpoint) {
-			tx.batch.RemoveChunks(c.key)
-		}
+		tx.dropStateChunks(c.key, r.Checkpoint)
 	}
 	return outcome, nil
 }

@@ -8,6 +8,8 @@ type Request struct {
 	Handler string
 	Key     string
 	Trace   Trace
+	// InputSize is in bytes.
+	InputSize int64
 	// Expected is its running time, and Within the time from now to its deadline. Either may be zero.
 	Expected, Within time.Duration
 }
@@ -19,7 +21,7 @@ func (w *Workload) Submit(request Request, now time.Time) (r *Run, created bool)
 	}
 	r = &Run{
 		ID: request.ID, Handler: request.Handler, Expected: request.Expected, Key: request.Key, Trace: request.Trace,
-		Created: w.nextMoment(now), State: Pending, Since: now,
+		Created: w.nextMoment(now), State: Pending, Since: now, EndBytes: request.InputSize,
 	}
 	if request.Within > 0 {
 		r.Deadline = now.Add(request.Within)

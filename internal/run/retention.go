@@ -30,10 +30,12 @@ func (w *Workload) Stored() (all, ended int) {
 	return all, ended
 }
 
-// Weight is about how many rows the store has for a run.
+// BytesPerWeight take about as long to delete as one small row.
+const BytesPerWeight = 4 << 10
+
+// Weight is about how much work it is to delete a run, in small rows.
 func (r *Run) Weight() int64 {
-	const bytesPerRow = 16 << 10
-	return 1 + min(r.Transitions, MaxHistory) + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes)/bytesPerRow
+	return 1 + min(r.Transitions, MaxHistory) + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes+r.EndBytes)/BytesPerWeight
 }
 
 // Doom marks an ended run whose parts are about to be deleted. It can never be retried, since

@@ -72,7 +72,9 @@ type Run struct {
 
 	Stream   Stream `json:"stream,omitzero"`
 	LogBytes int64  `json:"logBytes,omitzero"`
-	Purging  bool   `json:"purging,omitzero"`
+	// EndBytes is the size of its input and its results.
+	EndBytes int64 `json:"endBytes,omitzero"`
+	Purging  bool  `json:"purging,omitzero"`
 
 	// stored is the row as the store has it, and is nil for a new run.
 	stored           *Stored

@@ -115,6 +115,7 @@ func (w *Workload) keep(r *Run, write Write, now time.Time) {
 // Succeed ends a run well.
 func (w *Workload) Succeed(write Write, now time.Time) (Outcome, error) {
 	return w.write(write, "succeed", now, func(r *Run) (Verdict, error) {
+		r.EndBytes += write.Body.Size
 		w.accept(r, write.Pod)
 		w.release(r, "").Tally.Finished++
 		w.observeRun(r.age(now))
@@ -126,6 +127,7 @@ func (w *Workload) Succeed(write Write, now time.Time) (Outcome, error) {
 // Fail ends a run badly, unless it is on trial: the new code is then the suspect.
 func (w *Workload) Fail(write Write, now time.Time) (Outcome, error) {
 	return w.write(write, "fail", now, func(r *Run) (Verdict, error) {
+		r.EndBytes += write.Body.Size
 		if r.OnTrial {
 			w.reject(r, write.Pod)
 			w.orphan(r, "", now)

@@ -74,10 +74,15 @@ func (g gate) take(ctx context.Context) (release func(), err error) {
 // readUpTo reads limit bytes, or fewer if the body ends. Its size is -1 if unknown.
 func readUpTo(body io.Reader, size, limit int64) ([]byte, error) {
 	buffer := bytes.NewBuffer(make([]byte, 0, max(0, min(size, limit))+bytes.MinRead))
+	err := fill(buffer, body, limit)
+	return buffer.Bytes(), err
+}
+
+func fill(buffer *bytes.Buffer, body io.Reader, limit int64) error {
 	if _, err := buffer.ReadFrom(io.LimitReader(body, limit)); err != nil {
-		return nil, run.Errorf(run.CodeInvalid, "the body was cut short: %v", err)
+		return run.Errorf(run.CodeInvalid, "the body was cut short: %v", err)
 	}
-	return buffer.Bytes(), nil
+	return nil
 }
 
 func upload(ctx context.Context, client wire.LedgerClient, piece *wire.Piece, rest io.Reader) (*wire.Reply, error) {
@@ -88,13 +93,16 @@ func upload(ctx context.Context, client wire.LedgerClient, piece *wire.Piece, re
 	if err != nil {
 		return nil, err
 	}
+	// Each message is encoded before Send returns, so one buffer serves them all.
+	var buffer bytes.Buffer
+	buffer.Grow(wire.PieceSize + bytes.MinRead)
 	// A failed Send means that the ledger has answered or gone, and CloseAndRecv says which.
 	for len(piece.GetData()) > 0 && stream.Send(piece) == nil {
-		data, err := readUpTo(rest, wire.PieceSize, wire.PieceSize)
-		if err != nil {
+		buffer.Reset()
+		if err := fill(&buffer, rest, wire.PieceSize); err != nil {
 			return nil, err
 		}
-		piece = &wire.Piece{Data: data}
+		piece = &wire.Piece{Data: buffer.Bytes()}
 	}
 	return stream.CloseAndRecv()
 }

@@ -78,14 +78,16 @@ func TestEachMigrationHasAFixture(t *testing.T) {
 		term := begin(t, database)
 		live, ended := full[run.Run](), &run.Run{ID: "ended", State: run.Succeeded, Created: time.Unix(1e9, 0).UTC(), Since: time.Unix(2e9, 0).UTC()}
 		live.State = run.Running
-		delta, err := term.Diff(t.Context(), key, longState)
+		cutter := store.CutState(bytes.NewReader(longState), nil)
+		chunks, err := cutter.Next(len(longState))
 		g.Expect(err).NotTo(HaveOccurred())
 		var b store.Batch
 		b.Save(1, full[run.Meta](), run.Changes{
 			Meta: true, Runs: []run.Change{{Run: live}, {Run: ended}},
 			Pods: []*run.Pod{full[run.Pod]()}, Records: []run.DrainRecord{*full[run.DrainRecord]()},
 		})
-		b.PutDelta(key, delta)
+		b.PutChunks(key, chunks)
+		b.Put(key, run.PartState, cutter.List())
 		b.Put(key, run.PartInput, store.Pack(compressed))
 		b.Put(key, receipt, store.Pack([]byte("\x00\xff")))
 		b.Append(key, events)
@@ -137,9 +139,10 @@ func expectKept(g *WithT, path string, stored, loaded any) {
 
 func expectParts(t *testing.T, term *store.Term, id store.WorkloadID) {
 	g, key := NewWithT(t), store.Key{Workload: id, Run: "ID"}
-	g.Expect(term.Read(t.Context(), key, run.PartState)).To(Equal(longState))
-	g.Expect(term.Read(t.Context(), key, run.PartInput)).To(Equal(compressed))
-	g.Expect(term.Read(t.Context(), key, receipt)).To(BeEquivalentTo("\x00\xff"))
+	for part, want := range map[string][]byte{run.PartState: longState, run.PartInput: compressed, receipt: {0, 0xff}} {
+		body, err := term.Read(t.Context(), key, part)
+		g.Expect(bytes.Join(body, nil), err).To(Equal(want), part)
+	}
 	g.Expect(term.Events(t.Context(), key, 0, 1<<10)).To(Equal(events))
 }
 

@@ -1,118 +1,126 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/binary"
-	"iter"
-
-	"github.com/agentdrain/agentdrain/internal/run"
+	"errors"
+	"fmt"
+	"slices"
 )
 
-// ChunkID is the start of a chunk's SHA-256.
-type ChunkID [16]byte
+// A chunk's ID is the start of its SHA-256, so that a run's next checkpoint finds the chunks of
+// its last. Any other part puts a random salt before that, and so shares its chunks with none.
+const (
+	hashSize = 16
+	saltSize = 8
+)
 
-// Chunk is a piece of a large checkpoint.
+// ChunkID names a row of the table chunks, within a run.
+type ChunkID string
+
+// Chunk is a piece of a large body.
 type Chunk struct {
 	ID      ChunkID
 	Payload Payload
 }
 
-// Delta turns the chunks that a run has into those of its next checkpoint. A conversation
-// that grows at its end, or changes in one place, costs a chunk or two whatever its length.
-type Delta struct {
-	// Missing is stored with the Delta. A caller may take chunks from it to store earlier.
-	Missing  []Chunk
-	manifest Payload
-	unused   map[ChunkID]bool
+// PutChunks stores chunks, which mean nothing until a part lists them.
+func (b *Batch) PutChunks(key Key, chunks []Chunk) {
+	for _, chunk := range chunks {
+		b.bytes += len(chunk.Payload)
+		b.add(`INSERT INTO chunks (workload, run, id, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			key.with([]byte(chunk.ID), []byte(chunk.Payload)))
+	}
 }
 
-// Diff compares a checkpoint with the chunks that the run has now. The Delta holds
-// only until another checkpoint of the run is committed.
-func (s Store) Diff(ctx context.Context, key Key, body []byte) (*Delta, error) {
-	d := &Delta{manifest: Payload{encodingChunks}, unused: map[ChunkID]bool{}}
-	err := s.each(ctx, `SELECT id FROM chunks WHERE workload = $1 AND run = $2`, key.with(), func(rows *sql.Rows) error {
+// RemoveChunks deletes chunks that no part lists.
+func (b *Batch) RemoveChunks(key Key, ids []ChunkID) {
+	for _, id := range ids {
+		b.bytes += usualChunk
+		b.add(`DELETE FROM chunks`+ofRun+` AND id = $3`, key.with([]byte(id)))
+	}
+}
+
+// RemoveStateChunks deletes every chunk of a run's checkpoints.
+func (b *Batch) RemoveStateChunks(key Key) { b.add(`DELETE FROM chunks`+ofSalt, key.salted(nil)) }
+
+const ofSalt = ofRun + ` AND length(id) = $3 AND id BETWEEN $4 AND $5`
+
+func (k Key) salted(salt []byte) []any {
+	bound := func(b byte) []byte { return slices.Concat(salt, bytes.Repeat([]byte{b}, hashSize)) }
+	return k.with(len(salt)+hashSize, bound(0), bound(0xff))
+}
+
+// StateChunks lists the chunks of a run's checkpoints: its last, and any that was cut short.
+func (s Store) StateChunks(ctx context.Context, key Key) (ids []ChunkID, err error) {
+	err = s.each(ctx, `SELECT id FROM chunks`+ofSalt, key.salted(nil), func(rows *sql.Rows) error {
 		var id sql.RawBytes
-		if err := rows.Scan(&id); err != nil {
+		err := rows.Scan(&id)
+		ids = append(ids, ChunkID(id))
+		return err
+	})
+	return ids, err
+}
+
+// StrayChunks lists the chunks that have no run: those of an input that is being stored, or
+// was when a ledger died.
+func (s Store) StrayChunks(ctx context.Context) (map[Key][]ChunkID, error) {
+	strays := map[Key][]ChunkID{}
+	return strays, s.each(ctx, `SELECT c.workload, c.run, c.id FROM (SELECT DISTINCT workload, run FROM chunks) k
+		CROSS JOIN chunks c WHERE c.workload = k.workload AND c.run = k.run
+		AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.workload = k.workload AND r.id = k.run)`, nil, func(rows *sql.Rows) error {
+		var (
+			key Key
+			id  sql.RawBytes
+		)
+		err := rows.Scan(&key.Workload, &key.Run, &id)
+		strays[key] = append(strays[key], ChunkID(id))
+		return err
+	})
+}
+
+func (p Payload) listsChunks() bool {
+	return len(p) > 0 && (p[0] == encodingChunks || p[0] == encodingSaltedChunks)
+}
+
+// chunkIDs reads a payload that lists chunks.
+func (p Payload) chunkIDs() (salt []byte, ids []ChunkID, err error) {
+	hashes := p[1:]
+	if p[0] == encodingSaltedChunks && len(hashes) >= saltSize {
+		salt, hashes = hashes[:saltSize], hashes[saltSize:]
+	}
+	if len(hashes) == 0 || len(hashes)%hashSize != 0 {
+		return nil, nil, errors.New("a stored list of chunks is damaged")
+	}
+	for hash := range slices.Chunk(hashes, hashSize) {
+		ids = append(ids, ChunkID(salt)+ChunkID(hash))
+	}
+	return salt, ids, nil
+}
+
+func (s Store) assemble(ctx context.Context, key Key, list Payload) (Body, error) {
+	salt, ids, err := list.chunkIDs()
+	if err != nil {
+		return nil, err
+	}
+	chunks := make(map[ChunkID][]byte, len(ids))
+	err = s.each(ctx, `SELECT id, data FROM chunks`+ofSalt, key.salted(salt), func(rows *sql.Rows) (err error) {
+		var id, data []byte
+		if err := rows.Scan(&id, &data); err != nil {
 			return err
 		}
-		d.unused[ChunkID(id)] = true
-		return nil
+		chunks[ChunkID(id)], err = Payload(data).unpack()
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for chunk := range split(body) {
-		sum := sha256.Sum256(chunk)
-		id := ChunkID(sum[:])
-		if _, stored := d.unused[id]; !stored {
-			d.Missing = append(d.Missing, Chunk{id, Pack(chunk)})
-		}
-		d.unused[id] = false
-		d.manifest = append(d.manifest, id[:]...)
-	}
-	return d, nil
-}
-
-// Manifest identifies the checkpoint's content.
-func (d *Delta) Manifest() []byte { return d.manifest }
-
-// PutChunk stores a chunk, which means nothing until a Delta names it.
-func (b *Batch) PutChunk(key Key, chunk Chunk) {
-	b.bytes += len(chunk.Payload)
-	b.add(`INSERT INTO chunks (workload, run, id, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		key.with(chunk.ID[:], []byte(chunk.Payload)))
-}
-
-// PutDelta makes the Delta's checkpoint the run's state.
-func (b *Batch) PutDelta(key Key, d *Delta) {
-	for _, chunk := range d.Missing {
-		b.PutChunk(key, chunk)
-	}
-	b.Put(key, run.PartState, d.manifest)
-	for id, unused := range d.unused {
-		if unused {
-			b.add(`DELETE FROM chunks WHERE workload = $1 AND run = $2 AND id = $3`, key.with(id[:]))
+	body := make(Body, len(ids))
+	for i, id := range ids {
+		if body[i] = chunks[id]; body[i] == nil {
+			return nil, fmt.Errorf("the part was replaced while it was read: chunk %x is gone", id)
 		}
 	}
-}
-
-// RemoveChunks deletes all the chunks of a run.
-func (b *Batch) RemoveChunks(key Key) {
-	b.add(`DELETE FROM chunks WHERE workload = $1 AND run = $2`, key.with())
-}
-
-const (
-	minChunk = 8 << 10
-	maxChunk = 64 << 10
-	// A cut falls, on average, 8 KiB past the minimum.
-	cutBits = 13
-)
-
-var gear = func() (table [256]uint64) {
-	for i := range table {
-		sum := sha256.Sum256([]byte{byte(i)})
-		table[i] = binary.LittleEndian.Uint64(sum[:])
-	}
-	return table
-}()
-
-// split cuts where a rolling hash says, so that an insertion moves only the cuts near it.
-func split(body []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for len(body) > 0 {
-			size := min(len(body), maxChunk)
-			var hash uint64
-			for i := minChunk; i < size; i++ {
-				if hash = hash<<1 + gear[body[i]]; hash>>(64-cutBits) == 0 {
-					size = i + 1
-				}
-			}
-			if !yield(body[:size]) {
-				return
-			}
-			body = body[size:]
-		}
-	}
+	return body, nil
 }

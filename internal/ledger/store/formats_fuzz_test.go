@@ -2,8 +2,8 @@ package store
 
 import (
 	"bytes"
-	"slices"
 	"testing"
+	"testing/iotest"
 
 	. "github.com/onsi/gomega"
 )
@@ -25,20 +25,31 @@ func FuzzSplit(f *testing.F) {
 	f.Add([]byte("a turn of a conversation"), uint16(5000))
 	f.Fuzz(func(t *testing.T, pattern []byte, times uint16) {
 		body := bytes.Repeat(pattern, min(int(times), 3*maxChunk/(1+len(pattern))))
-		chunks := slices.Collect(split(body))
+		g, cutter := NewWithT(t), CutState(iotest.HalfReader(bytes.NewReader(body)), nil)
+		chunks, err := cutter.Next(len(body))
+		g.Expect(err).NotTo(HaveOccurred())
+		byID := map[ChunkID][]byte{}
 		for _, chunk := range chunks {
-			NewWithT(t).Expect(len(chunk)).To(And(BeNumerically(">", 0), BeNumerically("<=", maxChunk)))
+			byID[chunk.ID], err = chunk.Payload.unpack()
+			g.Expect(len(byID[chunk.ID]), err).To(And(BeNumerically(">", 0), BeNumerically("<=", maxChunk)))
 		}
-		NewWithT(t).Expect(bytes.Equal(slices.Concat(chunks...), body)).To(BeTrue())
+		var joined []byte
+		_, ids, _ := cutter.List().chunkIDs()
+		for _, id := range ids {
+			joined = append(joined, byID[id]...)
+		}
+		g.Expect(bytes.Equal(joined, body)).To(BeTrue())
 	})
 }
 
 func FuzzChunkIDs(f *testing.F) {
-	f.Add(make([]byte, 32))
-	f.Add(make([]byte, 17))
-	f.Fuzz(func(t *testing.T, manifest []byte) {
-		ids, err := chunkIDs(manifest)
-		NewWithT(t).Expect(err == nil).To(Equal(len(ids)*len(ChunkID{}) == len(manifest)))
+	f.Add(encodingChunks, make([]byte, 32))
+	f.Add(encodingChunks, make([]byte, 17))
+	f.Add(encodingSaltedChunks, make([]byte, 24))
+	f.Add(encodingSaltedChunks, make([]byte, 3))
+	f.Fuzz(func(t *testing.T, encoding byte, list []byte) {
+		salt, ids, err := append(Payload{encoding}, list...).chunkIDs()
+		NewWithT(t).Expect(err == nil).To(Equal(len(ids) > 0 && len(salt)+len(ids)*hashSize == len(list)))
 	})
 }
 

@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -16,8 +13,10 @@ import (
 const (
 	encodingRaw byte = iota
 	encodingS2
-	// encodingChunks is a list of ChunkIDs, each a row of the table chunks.
+	// encodingChunks is the hashes of a checkpoint's chunks, each a row of the table chunks.
 	encodingChunks
+	// encodingSaltedChunks is a salt, and the hashes of another part's chunks.
+	encodingSaltedChunks
 )
 
 // Payload is a body as it is stored. Packing takes time, so it is done outside the commit loop.
@@ -72,11 +71,22 @@ func (s Store) Has(ctx context.Context, key Key, part string) (found bool, err e
 	return found, err
 }
 
+// Body is a part, in the pieces in which it was read.
+type Body [][]byte
+
+// Size is the sum of the pieces'.
+func (b Body) Size() (size int64) {
+	for _, piece := range b {
+		size += int64(len(piece))
+	}
+	return size
+}
+
 // ErrLarge says that a part is too large for ReadSmall.
 var ErrLarge = errors.New("the payload is large")
 
 // ReadSmall is Read for a part that takes little memory, as most do.
-func (s Store) ReadSmall(ctx context.Context, key Key, part string) ([]byte, error) {
+func (s Store) ReadSmall(ctx context.Context, key Key, part string) (Body, error) {
 	const small = 64 << 10
 	var (
 		size    int
@@ -87,66 +97,29 @@ func (s Store) ReadSmall(ctx context.Context, key Key, part string) ([]byte, err
 	if len(payload) > 0 && payload[0] == encodingS2 {
 		size, _ = s2.DecodedLen(payload[1:])
 	}
-	if size > small || len(payload) > 0 && payload[0] == encodingChunks {
+	if size > small || Payload(payload).listsChunks() {
 		return nil, ErrLarge
 	}
 	return s.open(ctx, key, payload, err)
 }
 
 // Read returns one part of a run.
-func (s Store) Read(ctx context.Context, key Key, part string) ([]byte, error) {
+func (s Store) Read(ctx context.Context, key Key, part string) (Body, error) {
 	var payload []byte
 	err := s.row(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part), &payload)
 	return s.open(ctx, key, payload, err)
 }
 
-func (s Store) open(ctx context.Context, key Key, payload []byte, err error) ([]byte, error) {
+func (s Store) open(ctx context.Context, key Key, payload Payload, err error) (Body, error) {
 	switch {
 	case err != nil:
 		return nil, err
 	case payload == nil:
 		return nil, ErrNoPayload
-	case len(payload) > 0 && payload[0] == encodingChunks:
-		return s.assemble(ctx, key, payload[1:])
+	case payload.listsChunks():
+		return s.assemble(ctx, key, payload)
 	default:
-		return Payload(payload).unpack()
+		whole, err := payload.unpack()
+		return Body{whole}, err
 	}
-}
-
-func (s Store) assemble(ctx context.Context, key Key, manifest []byte) ([]byte, error) {
-	chunks := map[ChunkID][]byte{}
-	err := s.each(ctx, `SELECT id, data FROM chunks WHERE workload = $1 AND run = $2`, key.with(), func(rows *sql.Rows) (err error) {
-		var id, data []byte
-		if err := rows.Scan(&id, &data); err != nil {
-			return err
-		}
-		chunks[ChunkID(id)], err = Payload(data).unpack()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	ids, err := chunkIDs(manifest)
-	if err != nil {
-		return nil, err
-	}
-	var parts [][]byte
-	for _, id := range ids {
-		chunk, found := chunks[id]
-		if !found {
-			return nil, fmt.Errorf("the checkpoint was replaced while it was read: chunk %x is gone", id)
-		}
-		parts = append(parts, chunk)
-	}
-	return slices.Concat(parts...), nil
-}
-
-func chunkIDs(manifest []byte) (ids []ChunkID, err error) {
-	for id := range slices.Chunk(manifest, len(ChunkID{})) {
-		if len(id) < len(ChunkID{}) {
-			return nil, errors.New("a stored list of chunks is damaged")
-		}
-		ids = append(ids, ChunkID(id))
-	}
-	return ids, nil
 }

@@ -7,8 +7,12 @@ import (
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// partTables maps each table that holds a run's parts to the column that tells them apart.
-var partTables = [...]struct{ table, column string }{{"payloads", "part"}, {"chunks", "id"}, {"events", "last"}}
+// partTables maps each table that holds a run's parts to the column that tells them
+// apart, and the run.Weight of a row.
+var partTables = [...]struct {
+	table, column string
+	weight        int
+}{{"payloads", "part", 1}, {"chunks", "id", usualChunk / run.BytesPerWeight}, {"events", "last", 1}}
 
 const ofRun = ` WHERE workload = $1 AND run = $2`
 
@@ -30,10 +34,10 @@ func (s Store) HasParts(ctx context.Context, key Key) (found bool, err error) {
 	return found, err
 }
 
-// DeleteSomeParts deletes up to limit rows from each table of a run's parts.
-func (b *Batch) DeleteSomeParts(key Key, limit int) {
+// DeleteSomeParts deletes up to a weight of rows from each table of a run's parts.
+func (b *Batch) DeleteSomeParts(key Key, weight int) {
 	for _, t := range partTables {
-		b.add(`DELETE FROM `+t.table+ofRun+` AND `+t.column+` IN (SELECT `+t.column+` FROM `+t.table+ofRun+` LIMIT $3)`, key.with(limit))
+		b.add(`DELETE FROM `+t.table+ofRun+` AND `+t.column+` IN (SELECT `+t.column+` FROM `+t.table+ofRun+` LIMIT $3)`, key.with(weight/t.weight))
 	}
 }
 

@@ -2,10 +2,9 @@
 package storetest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -28,6 +27,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"a second writer waits for the first":    admitsOneWriter,
 		"a newer schema is refused":              refusesANewerSchema,
 		"a growing state stores only its growth": storesOnlyWhatChanged,
+		"large parts share no chunks":            keepsLargePartsApart,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -91,7 +91,7 @@ func (s *subject) save(r run.Run, was *run.Stored, state string) error {
 func (s *subject) state() []byte {
 	state, err := s.Read(s.t.Context(), key, run.PartState)
 	s.Expect(err).NotTo(HaveOccurred())
-	return state
+	return slices.Concat(state...)
 }
 
 func loadsWhatWasCommitted(s *subject) {
@@ -201,26 +201,3 @@ func refusesANewerSchema(s *subject) {
 		To(And(MatchError(store.ErrNewerSchema), MatchError(ContainSubstring("version 9999"))))
 }
 
-func storesOnlyWhatChanged(s *subject) {
-	const steps, growth = 100, 4 << 10
-	random := rand.NewChaCha8([32]byte{})
-	var conversation []byte
-	written := 0
-	for step := range steps {
-		message := make([]byte, growth)
-		_, _ = random.Read(message)
-		conversation = append(conversation, message...)
-		state := fmt.Appendf(nil, `{"step": %d, "messages": "%s"}`, step, conversation)
-		delta, err := s.Diff(s.t.Context(), key, state)
-		s.Expect(err).NotTo(HaveOccurred())
-		s.Expect(s.write(func(b *store.Batch) {
-			b.PutDelta(key, delta)
-			written += b.Bytes()
-		})).To(Succeed())
-		s.Expect(bytes.Equal(s.state(), state)).To(BeTrue())
-	}
-	s.Expect(written).To(BeNumerically("<", 12*steps*growth), "whole states would be 50 times the growth")
-	var stored int
-	s.Expect(s.database.Reader().QueryRowContext(s.t.Context(), `SELECT sum(length(data)) FROM chunks`).Scan(&stored)).To(Succeed())
-	s.Expect(stored).To(BeNumerically("<", steps*growth+1024))
-}

@@ -1,0 +1,192 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+const (
+	// sliceChunks is how much of a large body one command takes: about 256 KiB, so that the
+	// small writes behind it hardly wait.
+	sliceChunks = 16
+	sliceBytes  = 256 << 10
+)
+
+// staging is the right to add and delete some of a run's chunks over many transactions. It
+// belongs to the engine's goroutine.
+type staging struct {
+	key store.Key
+	// ofState covers the chunks of checkpoints, which only the latest such staging may touch.
+	ofState bool
+	// spoiled says that the chunks which it counts on may be gone.
+	spoiled bool
+}
+
+func (tx *txn) beginStaging(key store.Key, ofState bool) *staging {
+	for _, other := range tx.stagings[key] {
+		other.spoiled = other.spoiled || ofState && other.ofState
+	}
+	s := &staging{key: key, ofState: ofState}
+	tx.stagings[key] = append(tx.stagings[key], s)
+	return s
+}
+
+// spoilStagings must go with any deletion or move of a run's parts.
+func (tx *txn) spoilStagings(key store.Key) {
+	for _, s := range tx.stagings[key] {
+		s.spoiled = true
+	}
+}
+
+// endStaging deletes the chunks that no part lists. If the term ends first, they go with the
+// run's next large checkpoint, or with the run.
+func (e *engine) endStaging(ctx context.Context, s *staging, garbage []store.ChunkID) {
+	for ids := range slices.Chunk(garbage, sliceChunks) {
+		_ = e.inBulk(ctx, func(tx *txn) {
+			// A later checkpoint may count on them.
+			if !s.ofState || !s.spoiled {
+				tx.batch.RemoveChunks(s.key, ids)
+			}
+		})
+	}
+	_ = e.post(ctx, func(tx *txn) {
+		if tx.stagings[s.key] = slices.DeleteFunc(tx.stagings[s.key], func(other *staging) bool { return other == s }); len(tx.stagings[s.key]) == 0 {
+			delete(tx.stagings, s.key)
+		}
+	})
+}
+
+var errOvertaken = run.Errorf(run.CodeUnavailable, "another write of this run overtook this one; send it again")
+
+// stage stores a large body a slice at a time, and then applies its call. Until then the run's
+// parts stand untouched.
+func (e *engine) stage(ctx context.Context, c *call, body io.Reader, apply command) error {
+	room, err := e.shares.transfer(ctx, c.who.workload, stagingRoom)
+	if err != nil {
+		return err
+	}
+	defer room.shrink(0)
+	// Only reading the body may be cut short: what is garbage depends on how each command ended.
+	ctx = context.WithoutCancel(ctx)
+	s, err := ask(ctx, e, func(tx *txn) (*staging, error) {
+		if c.KeepsState() && !tx.owns(c) {
+			// It is hashed, and gets its first reply again or is fenced.
+			return &staging{key: c.key, ofState: true, spoiled: true}, nil
+		}
+		return tx.beginStaging(c.key, c.KeepsState()), nil
+	})
+	if err != nil {
+		return err
+	}
+	var garbage []store.ChunkID
+	defer func() { e.endStaging(ctx, s, garbage) }()
+	cutter, err := e.cutterFor(ctx, s, body)
+	if err != nil {
+		return err
+	}
+	last, garbage, err := e.storeSlices(ctx, s, cutter)
+	if err != nil {
+		return err
+	}
+	size, hashes := cutter.Content()
+	c.snapshot, c.payload = snapshot(size, hashes), cutter.List()
+	unused := cutter.Unused()
+	_, err = askWithin(ctx, e, c.who.workload, sliceBytes, func(tx *txn) (none struct{}, _ error) {
+		if s.spoiled && (!s.ofState || tx.owns(c)) {
+			return none, errOvertaken
+		}
+		if apply(tx); c.kept {
+			few := min(len(unused), sliceChunks)
+			tx.batch.PutChunks(s.key, last)
+			tx.batch.RemoveChunks(s.key, unused[:few])
+			garbage = unused[few:]
+		}
+		return none, nil
+	})
+	return err
+}
+
+func (tx *txn) owns(c *call) bool {
+	w, p := tx.podOf(c.who)
+	if p == nil {
+		return false
+	}
+	_, err := w.Owned(c.write(p))
+	return err == nil
+}
+
+func (e *engine) cutterFor(ctx context.Context, s *staging, body io.Reader) (*store.Cutter, error) {
+	if !s.ofState {
+		return store.CutPart(body), nil
+	}
+	stored, err := e.term.StateChunks(ctx, s.key)
+	return store.CutState(body, stored), err
+}
+
+// storeSlices stores all but the last few chunks, and cuts each slice while the one before commits.
+func (e *engine) storeSlices(ctx context.Context, s *staging, cutter *store.Cutter) (last []store.Chunk, stored []store.ChunkID, _ error) {
+	var commits errgroup.Group
+	commits.SetLimit(1)
+	for {
+		chunks, err := cutter.Next(sliceChunks)
+		if err != nil || len(chunks) < sliceChunks {
+			return chunks, stored, cmp.Or(err, commits.Wait())
+		}
+		for _, chunk := range chunks {
+			stored = append(stored, chunk.ID)
+		}
+		commits.Go(func() error {
+			return e.inBulk(ctx, func(tx *txn) {
+				if !s.spoiled {
+					tx.batch.PutChunks(s.key, chunks)
+				}
+			})
+		})
+	}
+}
+
+// dropStateChunks deletes the chunks of a checkpoint that a small one, or nothing, has replaced.
+func (tx *txn) dropStateChunks(key store.Key, replaced run.Snapshot) {
+	if !chunked(replaced) {
+		return
+	}
+	s, e, ctx := tx.beginStaging(key, true), tx.engine, tx.ctx
+	few := replaced.Size <= sliceBytes
+	if few {
+		tx.batch.RemoveStateChunks(key)
+	}
+	tx.then(func() {
+		go func() {
+			var garbage []store.ChunkID
+			if !few {
+				garbage, _ = e.term.StateChunks(ctx, key)
+			}
+			e.endStaging(ctx, s, garbage)
+		}()
+	})
+}
+
+// dropStrayChunks deletes what an earlier ledger had stored of inputs whose runs it never created.
+func (e *engine) dropStrayChunks(ctx context.Context) error {
+	strays, err := e.term.StrayChunks(ctx)
+	for key, ids := range strays {
+		// A run that has been created since may be made of them, and so may one that is about to be.
+		s, _ := ask(ctx, e, func(tx *txn) (*staging, error) {
+			if w := tx.workloads[key.Workload]; len(tx.stagings[key]) > 0 || w != nil && tx.recall(tx.use(w), key.Run) != nil {
+				return nil, nil
+			}
+			return tx.beginStaging(key, true), nil
+		})
+		if s != nil {
+			e.endStaging(ctx, s, ids)
+		}
+	}
+	return err
+}
