@@ -5,7 +5,8 @@ import sys
 import threading
 
 import pytest
-from agentdrain import Agent, RunError
+from agentdrain import Agent, Error, RunError
+from agentdrain._calls import MAX_CALL
 from agentdrain._closers import close_all
 
 
@@ -97,3 +98,50 @@ def test_no_closer_stops_the_rest(caplog):
     released.set()
     assert closed == ["last"]
     assert [record.args[0] for record in caplog.records] == ["a", "b", "c"]
+
+
+def test_calls_at_either_side_of_the_streams_limit_are_stored(sidecar):
+    async def work(run):
+        for size in range(MAX_CALL - 100, MAX_CALL + 1):
+
+            async def perform(_, size=size):
+                return b"\n" * size
+
+            await run.effect(f"e{size}", perform)
+            assert await run.effect(f"e{size}", None) == b"\n" * size
+
+    outcome(sidecar, work)
+
+
+def test_a_cancelled_caller_disturbs_no_other_and_shutdown_leaves_nothing(sidecar, caplog):
+    async def main():
+        agent = Agent(sidecar)
+        # First while the stream opens, and then while it is open.
+        for batch in "ab":
+            ids = [f"{batch}{n}" for n in range(100)]
+            calls = [asyncio.create_task(agent.submit(run_id, "work", bytes(30_000))) for run_id in ids]
+            await asyncio.sleep(0)
+            for call in calls[::2]:
+                call.cancel()
+            async with asyncio.timeout(60):
+                assert [info.id for info in await asyncio.gather(*calls[1::2])] == ids[1::2]
+            assert all(call.cancelled() for call in calls[::2])
+        await agent.shutdown()
+        assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    asyncio.run(main())
+    assert not caplog.records
+
+
+def test_a_server_that_is_no_sidecar_is_named():
+    async def answer(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        writer.close()
+
+    async def main():
+        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+            await Agent(f"127.0.0.1:{server.sockets[0].getsockname()[1]}").cancel("r")
+
+    with pytest.raises(Error, match="answered 200, and not as a sidecar would"):
+        asyncio.run(main())

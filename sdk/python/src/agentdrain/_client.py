@@ -5,17 +5,19 @@ import io
 import json
 import math
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 from urllib.parse import quote, urlencode
 
 import aiohttp
 from yarl import URL
 
-from ._errors import Error, Invalid, Unavailable, refusal
+from ._calls import MAX_CALL, Calls, Reply
+from ._errors import Error, Invalid, Unavailable, not_a_sidecar, refusal
 
 T = TypeVar("T")
 
+RUNS = "/v1/runs/"
 FIRST_BACKOFF = 0.01
 MAX_BACKOFF = 0.25
 # How long a call that is not an owner's write goes on trying.
@@ -29,7 +31,7 @@ def run_path(run_id: str, verb: str = "", /, **query: str | int | None) -> str:
     if not run_id:
         raise Invalid("the run ID is empty")
     # An ID of dots must reach the sidecar, to be refused by name.
-    path = "/v1/runs/" + quote(run_id, safe="").replace(".", "%2E") + (verb and "/" + verb)
+    path = RUNS + quote(run_id, safe="").replace(".", "%2E") + (verb and "/" + verb)
     return path + "?" + urlencode({name: value for name, value in query.items() if value is not None})
 
 
@@ -38,26 +40,22 @@ def duration(seconds: float | None) -> str | None:
     return None if seconds is None else f"{max(1, math.ceil(seconds * 1000))}ms"
 
 
-class Reply(NamedTuple):
-    body: bytes
-    headers: Mapping[str, str]
-
-
 class Client:
     def __init__(self, address: str) -> None:
         self.address = address
         self._session: aiohttp.ClientSession | None = None
+        self._calls = Calls(address)
         self._closed = False
 
     async def close(self) -> None:
         self._closed = True
+        await self._calls.close()
         if self._session:
             await self._session.close()
 
     async def open(self, method: str, path: str, body: bytes = b"", accept: str = "*/*") -> aiohttp.ClientResponse:
         """Makes one request, and returns a response that succeeded."""
-        if self._closed:
-            raise Unavailable("the agent has shut down")
+        self._raise_if_closed()
         # No proxy, no timeout that a blocked event loop could trip, and a connection for each run that writes at once.
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
@@ -77,12 +75,28 @@ class Client:
         if response.status < 300:
             return response
         async with response:
-            text = await response.read()
+            raise self._refusal(response.status, await response.read())
+
+    async def _once(self, method: str, path: str, body: bytes) -> Reply:
+        if method == "POST" and path.startswith(RUNS) and len(path) + len(body) <= MAX_CALL:
+            self._raise_if_closed()
+            reply = await self._calls.call(path, body)
+            if reply.status >= 300:
+                raise self._refusal(reply.status, reply.body)
+            return reply
+        async with await self.open(method, path, body) as response:
+            return Reply(response.status, response.headers.get("Idempotency-Key", "-"), await response.read())
+
+    def _raise_if_closed(self) -> None:
+        if self._closed:
+            raise Unavailable("the agent has shut down")
+
+    def _refusal(self, status: int, body: bytes) -> Error:
         try:
-            error = json.loads(text)
-            raise refusal(error["code"], error["message"])
+            error = json.loads(body)
+            return refusal(error["code"], error["message"])
         except (ValueError, LookupError, TypeError):
-            raise Error(f"{self.address} answered {response.status}, and not as a sidecar would") from None
+            return not_a_sidecar(self.address, status)
 
     async def retry(self, attempt: Callable[[], Awaitable[T]], patience: float = math.inf) -> T:
         """Repeats an attempt while it finds the sidecar or the ledger unavailable."""
@@ -99,11 +113,7 @@ class Client:
             backoff = min(2 * backoff, MAX_BACKOFF)
 
     async def call(self, method: str, path: str, body: bytes = b"", patience: float = math.inf) -> Reply:
-        async def attempt() -> Reply:
-            async with await self.open(method, path, body) as response:
-                return Reply(await response.read(), response.headers)
-
-        return await self.retry(attempt, patience)
+        return await self.retry(lambda: self._once(method, path, body), patience)
 
     async def get(self, path: str) -> bytes:
         return (await self.call("GET", path)).body

@@ -49,6 +49,10 @@ def refusal(code: str, message: str) -> Error:
     return _BY_CODE.get(code, Error)(message)
 
 
+def not_a_sidecar(address: str, status: int | str) -> Error:
+    return Error(f"{address} answered {status}, and not as a sidecar would")
+
+
 class RunError(Exception):
     """A run ended without a result. `message` is its handler's error, if it raised one."""
 

@@ -3,7 +3,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
-from ._client import MAX_BACKOFF, Client, Reply, duration, run_path
+from ._calls import Reply
+from ._client import MAX_BACKOFF, Client, duration, run_path
 from ._errors import Error, Fenced, NotDone, NotFound, TooLarge
 from ._model import Data, Signal, Stop, to_bytes
 from ._outbox import MAX_EVENT, Outbox
@@ -101,15 +102,14 @@ class Run:
         intent = await self._intend(key, recovery, within)
         if intent.body == b"replay":
             return await self._read("receipt", key=key)
-        idempotency_key = intent.headers["Idempotency-Key"]
 
         async def call() -> Data | None:
             if reconcile and intent.body == b"reconcile":
                 try:
-                    return await reconcile(idempotency_key)
+                    return await reconcile(intent.idempotency_key)
                 except NotDone:
                     pass
-            return await perform(idempotency_key)
+            return await perform(intent.idempotency_key)
 
         try:
             async with asyncio.timeout(within):
