@@ -2,8 +2,8 @@ import type { Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { aborted, Latch, Scope } from "./abort.js";
-import { json, retry, unreachable } from "./client.js";
-import { Stopped } from "./errors.js";
+import { json, retry } from "./client.js";
+import { Stopped, unreachable } from "./errors.js";
 import { Outbox, type RefusedEvents } from "./outbox.js";
 import { Ownership } from "./ownership.js";
 import { execute, type Grant, type Handler } from "./run.js";
@@ -108,6 +108,7 @@ export class Agent extends Runs {
       this.life.abort(new Stopped("fenced"));
       const handlers = { name: "handlers", close: () => Promise.all(this.#working) };
       const failures = await closeAll([handlers, ...this.#closers, ...this.#flushes], budgetMs);
+      this.client.close();
       for (const failure of failures) this.#log(`agentdrain: ${failure.message}`, failure.cause);
       return failures;
     })());

@@ -1,9 +1,11 @@
 import http from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { AgentdrainError, type ErrorCode, hasCode } from "./errors.js";
+import { Calls, maxCall, type Reply } from "./calls.js";
+import { AgentdrainError, type ErrorCode, hasCode, notASidecar, unreachable } from "./errors.js";
 import type { Abortable, Payload } from "./types.js";
 
+const runs = "/v1/runs/";
 const firstBackoffMs = 10;
 export const maxBackoffMs = 250;
 /** How long a call that is not an owner's write goes on trying. */
@@ -18,11 +20,6 @@ export interface Call extends Abortable {
   headers?: Record<string, string>;
 }
 
-export interface Reply {
-  body: Buffer;
-  headers: http.IncomingHttpHeaders;
-}
-
 type Method = "GET" | "POST";
 
 export function runPath(id: string, verb = "", query: Query = {}): string {
@@ -30,7 +27,7 @@ export function runPath(id: string, verb = "", query: Query = {}): string {
   const search = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
   // An ID of dots must reach the sidecar, to be refused by name.
-  return `/v1/runs/${encodeURIComponent(id).replaceAll(".", "%2E")}${verb && "/"}${verb}?${search.toString()}`;
+  return `${runs}${encodeURIComponent(id).replaceAll(".", "%2E")}${verb && "/"}${verb}?${search.toString()}`;
 }
 
 export function duration(ms: number | undefined): string | undefined {
@@ -49,10 +46,6 @@ export function json<T>(reply: Reply): T {
   return JSON.parse(reply.body.toString()) as T;
 }
 
-export function unreachable(cause: unknown): AgentdrainError {
-  return new AgentdrainError("unavailable", `the sidecar is unreachable: ${String(cause)}`);
-}
-
 async function readAll(response: http.IncomingMessage): Promise<Reply> {
   const chunks: Buffer[] = [];
   try {
@@ -60,15 +53,19 @@ async function readAll(response: http.IncomingMessage): Promise<Reply> {
   } catch (error) {
     throw unreachable(error);
   }
-  return { body: Buffer.concat(chunks), headers: response.headers };
+  return {
+    status: response.statusCode ?? 500,
+    idempotencyKey: String(response.headers["idempotency-key"] ?? "-"),
+    body: Buffer.concat(chunks),
+  };
 }
 
-function refusal(status: number, reply: Reply): AgentdrainError {
+function refusal(reply: Reply): AgentdrainError {
   try {
     const { code, message } = json<{ code: ErrorCode; message: string }>(reply);
-    return new AgentdrainError(code, message, status);
+    return new AgentdrainError(code, message, reply.status);
   } catch {
-    return new AgentdrainError("invalid", `the sidecar's address answered with status ${status}`, status);
+    return notASidecar(reply.status);
   }
 }
 
@@ -92,9 +89,15 @@ export class Client {
   readonly #base: URL;
   // Unlike the global one, an agent of our own never has a proxy.
   readonly #pool = new http.Agent({ keepAlive: true, maxFreeSockets: 1024, noDelay: true });
+  #calls?: Calls;
 
   constructor(address: string) {
     this.#base = new URL(`http://${address}`);
+  }
+
+  /** Ends the call stream. A later call opens another. */
+  close(): void {
+    this.#calls?.close();
   }
 
   /** Makes one request, and returns a response that succeeded. */
@@ -115,18 +118,27 @@ export class Client {
       else request.end(body);
     });
     if (!request.writableEnded) response.once("end", abort);
-    const status = response.statusCode ?? 500;
-    if (status >= 300) throw refusal(status, await readAll(response));
+    if ((response.statusCode ?? 500) >= 300) throw refusal(await readAll(response));
     return response;
   }
 
   /** Makes a request until it is answered or its signal aborts. */
   persist(method: Method, path: string, call: Call, limitMs?: number): Promise<Reply> {
-    return retry(async () => readAll(await this.open(method, path, call)), call.signal, limitMs);
+    return retry(() => this.#once(method, path, call), call.signal, limitMs);
   }
 
   /** Is persist for a caller who has a caller of its own, and so gives up. */
   ask(method: Method, path: string, call: Call): Promise<Reply> {
     return this.persist(method, path, call, patienceMs);
+  }
+
+  async #once(method: Method, path: string, call: Call): Promise<Reply> {
+    const { body = "", signal } = call;
+    const framed = method === "POST" && path.startsWith(runs) && path.length + Buffer.byteLength(body) <= maxCall;
+    if (!framed) return readAll(await this.open(method, path, call));
+    if (!this.#calls || this.#calls.closed) this.#calls = new Calls(this.#base);
+    const reply = await this.#calls.call(path, body, signal);
+    if (reply.status >= 300) throw refusal(reply);
+    return reply;
   }
 }

@@ -29,6 +29,14 @@ export class AgentdrainError extends Error {
   }
 }
 
+export function unreachable(cause: unknown): AgentdrainError {
+  return new AgentdrainError("unavailable", `the sidecar is unreachable: ${String(cause)}`);
+}
+
+export function notASidecar(status: number): AgentdrainError {
+  return new AgentdrainError("invalid", `the sidecar's address answered with status ${status}`, status);
+}
+
 export function hasCode(error: unknown, code: ErrorCode): boolean {
   return error instanceof AgentdrainError && error.code === code;
 }

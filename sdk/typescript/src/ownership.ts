@@ -1,5 +1,6 @@
 import { Scope, until } from "./abort.js";
-import { bytes, type Client, type Query, type Reply, runPath } from "./client.js";
+import type { Reply } from "./calls.js";
+import { bytes, type Client, type Query, runPath } from "./client.js";
 import { AgentdrainError, hasCode, Stopped, type StopReason } from "./errors.js";
 import type { Batch, Outbox, RefusedEvents } from "./outbox.js";
 import type { Payload } from "./types.js";

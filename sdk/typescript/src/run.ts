@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { Scope } from "./abort.js";
-import { bytes, duration, maxBackoffMs, type Reply } from "./client.js";
+import type { Reply } from "./calls.js";
+import { bytes, duration, maxBackoffMs } from "./client.js";
 import { hasCode, NotDone } from "./errors.js";
 import type { Ownership } from "./ownership.js";
 import type { EffectContext, EffectOptions, Payload, TraceContext, Wake } from "./types.js";
@@ -93,7 +94,7 @@ export class Run {
     if (verdict === "replay") return this.#owned.read("receipt", { key });
     try {
       const result = await new Scope(this.signal, options.signal).run(async (signal) => {
-        const context = { idempotencyKey: String(intent.headers["idempotency-key"]), signal };
+        const context = { idempotencyKey: intent.idempotencyKey, signal };
         const found = verdict === "reconcile" ? await options.reconcile?.(context) : undefined;
         return bytes(found ?? (await perform(context)) ?? "");
       }, options.withinMs);

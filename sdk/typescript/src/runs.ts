@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 
 import { Scope } from "./abort.js";
-import { bytes, Client, duration, json, type Query, type Reply, runPath } from "./client.js";
+import type { Reply } from "./calls.js";
+import { bytes, Client, duration, json, type Query, runPath } from "./client.js";
 import { RunError } from "./errors.js";
 import { follow } from "./follow.js";
 import { relayEvents } from "./http.js";

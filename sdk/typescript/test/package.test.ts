@@ -6,10 +6,25 @@ import { expect, test } from "vitest";
 
 import { Local, scratch } from "./local.js";
 
-test("the page's agent, installed from the tarball, exits after a drain and resumes with no step repeated", async () => {
+function installed() {
   const dir = scratch();
   writeFileSync(join(dir, "package.json"), "{}");
   execFileSync("npm", ["install", "--offline", "--no-audit", process.env.AGENTDRAIN_TARBALL!], { cwd: dir });
+  return dir;
+}
+
+test("a process that only submits lives until it is answered, and no longer", async () => {
+  const script = `
+    import { Agent } from "agentdrain";
+    const agent = new Agent();
+    for (const id of ["a", "b"]) console.log((await agent.submit(id, "work")).id);`;
+  const local = new Local(installed(), ["node", "--input-type=module", "--eval", script]);
+  expect([await local.line(), await local.line()]).toEqual(["a", "b"]);
+  expect(await local.exited).toEqual([0, null]);
+});
+
+test("the page's agent, installed from the tarball, exits after a drain and resumes with no step repeated", async () => {
+  const dir = installed();
   const page = readFileSync(new URL("../../../docs/typescript.md", import.meta.url), "utf8");
   // A timer that nobody clears must not keep the process alive.
   writeFileSync(join(dir, "agent.mjs"), "setInterval(() => {}, 1000);\n" + /```js\n(.*?)```/s.exec(page)![1]);
