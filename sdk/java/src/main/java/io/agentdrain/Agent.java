@@ -236,7 +236,9 @@ public final class Agent {
         List<Closer> steps = new ArrayList<>(List.of(Closer.of("handlers", attachment.threads)));
         steps.addAll(closers);
         steps.addAll(flushes);
-        stopped.complete(Closer.closeAll(steps, budget, log));
+        boolean clean = Closer.closeAll(steps, budget, log);
+        client.close();
+        stopped.complete(clean);
       } finally {
         stopped.complete(false);
       }

@@ -1,6 +1,7 @@
 package io.agentdrain;
 
 import java.io.IOException;
+import java.net.URI;
 import java.util.Map;
 
 /** A refusal by the sidecar or the ledger. */
@@ -19,6 +20,10 @@ public final class AgentdrainException extends RuntimeException {
     AgentdrainException error = new AgentdrainException("unavailable", 503, "the sidecar is unreachable: " + cause);
     error.initCause(cause);
     return error;
+  }
+
+  static AgentdrainException notASidecar(URI base, int status) {
+    return new AgentdrainException("", status, base + " answered with the status " + status);
   }
 
   /** Returns the protocol's code: refused, unavailable, not_found, conflict, too_large or invalid. */

@@ -22,6 +22,7 @@ final class Client {
   private final URI base;
   private final HttpClient http =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).proxy(HttpClient.Builder.NO_PROXY).build();
+  private Calls calls;
 
   Client(String address) {
     base = URI.create("http://" + address);
@@ -30,8 +31,15 @@ final class Client {
     }
   }
 
+  /** Ends the call stream. A later call opens another. */
+  synchronized void close() {
+    if (calls != null) {
+      calls.close(new IOException("this agent has shut down"));
+    }
+  }
+
   /** Makes a request until it is answered. A null body makes it a GET. */
-  HttpResponse<byte[]> persist(Route route, byte[] body) throws InterruptedException {
+  Reply persist(Route route, byte[] body) throws InterruptedException {
     return retry(() -> once(route, body));
   }
 
@@ -48,9 +56,9 @@ final class Client {
   Body open(Route route, byte[] body, String accept) throws IOException, InterruptedException {
     Body stream = new Body();
     try {
-      send(request(route, body).header("Accept", accept), head -> head.statusCode() < 300
+      succeeded(send(request(route, body).header("Accept", accept), head -> head.statusCode() < 300
           ? new Streaming(stream)
-          : HttpResponse.BodySubscribers.ofByteArray());
+          : HttpResponse.BodySubscribers.ofByteArray()));
       return stream;
     } catch (IOException | InterruptedException failure) {
       stream.close();
@@ -80,8 +88,18 @@ final class Client {
     }
   }
 
-  private HttpResponse<byte[]> once(Route route, byte[] body) throws IOException, InterruptedException {
-    return send(request(route, body), HttpResponse.BodyHandlers.ofByteArray());
+  private Reply once(Route route, byte[] body) throws IOException, InterruptedException {
+    boolean framed = body != null && route.isOfARun() && body.length <= Calls.MAX_CALL - route.target().length();
+    return succeeded(framed
+        ? calls().call(route.target(), body)
+        : send(request(route, body), HttpResponse.BodyHandlers.ofByteArray()));
+  }
+
+  private synchronized Calls calls() {
+    if (calls == null || calls.isClosed()) {
+      calls = new Calls(base);
+    }
+    return calls;
   }
 
   private HttpRequest.Builder request(Route route, byte[] body) {
@@ -100,18 +118,22 @@ final class Client {
     }
   }
 
-  private HttpResponse<byte[]> send(HttpRequest.Builder request, HttpResponse.BodyHandler<byte[]> handler)
+  private Reply send(HttpRequest.Builder request, HttpResponse.BodyHandler<byte[]> handler)
       throws IOException, InterruptedException {
     HttpResponse<byte[]> response = http.send(request.build(), handler);
-    int status = response.statusCode();
+    return new Reply(response.statusCode(), response.headers().firstValue("Idempotency-Key").orElse("-"), response.body());
+  }
+
+  private Reply succeeded(Reply reply) {
+    int status = reply.status();
     if (status < 300) {
-      return response;
+      return reply;
     }
     Json.Fields error;
     try {
-      error = Json.fields(response.body());
+      error = Json.fields(reply.body());
     } catch (IllegalArgumentException notJson) {
-      throw new AgentdrainException("", status, base + " answered with the status " + status);
+      throw AgentdrainException.notASidecar(base, status);
     }
     throw new AgentdrainException(error.text("code"), status, error.text("message"));
   }

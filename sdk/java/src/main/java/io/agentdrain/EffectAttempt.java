@@ -2,7 +2,6 @@ package io.agentdrain;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.net.http.HttpResponse;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -12,7 +11,7 @@ import java.util.concurrent.TimeoutException;
 record EffectAttempt(Run run, String key, EffectOptions options, Effect perform) {
   byte[] make() throws Exception {
     Route receipt = run.route("receipt").with("key", key);
-    HttpResponse<byte[]> intent = intend();
+    Reply intent = intend();
     if (verdict(intent).equals("replay")) {
       return run.read(receipt);
     }
@@ -31,10 +30,10 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
     }
   }
 
-  private HttpResponse<byte[]> intend() throws InterruptedException {
+  private Reply intend() throws InterruptedException {
     Route route = run.route("intent").with("key", key).with("recovery", options.recovery).with("duration", options.limit);
     while (!Thread.interrupted()) {
-      HttpResponse<byte[]> intent = run.writeWhole(route, Client.EMPTY, StoppedException.Reason.FENCED);
+      Reply intent = run.writeWhole(route, Client.EMPTY, StoppedException.Reason.FENCED);
       if (!verdict(intent).equals("wait")) {
         return intent;
       }
@@ -43,7 +42,7 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
     throw new InterruptedException();
   }
 
-  private byte[] callWithinLimit(HttpResponse<byte[]> intent) throws Exception {
+  private byte[] callWithinLimit(Reply intent) throws Exception {
     if (options.limit == null) {
       return call(intent);
     }
@@ -65,8 +64,8 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
     }
   }
 
-  private byte[] call(HttpResponse<byte[]> intent) throws Exception {
-    String idempotencyKey = intent.headers().firstValue("Idempotency-Key").orElseThrow();
+  private byte[] call(Reply intent) throws Exception {
+    String idempotencyKey = intent.idempotencyKey();
     if (verdict(intent).equals("reconcile")) {
       try {
         return options.find.call(idempotencyKey);
@@ -77,7 +76,7 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
     return perform.call(idempotencyKey);
   }
 
-  private static String verdict(HttpResponse<byte[]> intent) {
+  private static String verdict(Reply intent) {
     return new String(intent.body(), UTF_8);
   }
 

@@ -7,11 +7,17 @@ import java.time.Duration;
 
 /** The path and query of a request. */
 record Route(String target) {
+  private static final String RUNS = "/v1/runs/";
+
   static Route run(String id, String verb) {
     if (id.isEmpty()) {
       throw new AgentdrainException("invalid", 400, "the run ID is empty");
     }
-    return new Route("/v1/runs/" + escape(id) + (verb.isEmpty() ? "" : "/" + verb));
+    return new Route(RUNS + escape(id) + (verb.isEmpty() ? "" : "/" + verb));
+  }
+
+  boolean isOfARun() {
+    return target.startsWith(RUNS);
   }
 
   /** Adds a parameter, unless it is null. */

@@ -2,7 +2,6 @@ package io.agentdrain;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
@@ -175,7 +174,7 @@ public final class Run {
   }
 
   /** Makes a write that only the run's leaving cuts short. An interrupt repeats it with the same seq. */
-  HttpResponse<byte[]> writeWhole(Route route, byte[] body, StoppedException.Reason ifStopped) {
+  Reply writeWhole(Route route, byte[] body, StoppedException.Reason ifStopped) {
     writing.lock();
     try {
       Route numbered = numbered(route);
@@ -189,9 +188,9 @@ public final class Run {
     return route.with("epoch", epoch()).with("seq", ++seq);
   }
 
-  private HttpResponse<byte[]> send(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
+  private Reply send(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
     try {
-      HttpResponse<byte[]> reply = client.persist(route, body);
+      Reply reply = client.persist(route, body);
       if (new String(reply.body(), UTF_8).equals("stop")) {
         stop(ifStopped);
         scope.check();

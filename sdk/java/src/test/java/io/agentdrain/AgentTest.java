@@ -105,6 +105,18 @@ final class AgentTest {
     with(handler, agent -> Tests.equal("second", new String(agent.result(ID), UTF_8)));
   }
 
+  static void storesCallsAtEitherSideOfTheStreamsLimit() throws Exception {
+    Handler handler = run -> {
+      for (int size = Calls.MAX_CALL - 100; size <= Calls.MAX_CALL; size++) {
+        byte[] result = "\n".repeat(size).getBytes(UTF_8);
+        run.effect("e" + size, key -> result);
+        Tests.equal(result, run.effect("e" + size, key -> null));
+      }
+      return null;
+    };
+    with(handler, agent -> agent.result(ID));
+  }
+
   static void refusesBadInputByName() throws Exception {
     Handler handler = run -> {
       throw new StackOverflowError("too deep");
