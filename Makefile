@@ -115,7 +115,8 @@ SUITES ?= checkpoints operations trials scale
 .PHONY: bench
 bench: ## Measure agentdrain beside its peers, into bin/bench/ (SUITES='checkpoints trials', BENCH_FLAGS=)
 	mkdir -p bin/bench
-	for suite in $(SUITES); do BENCH_OUT=$(CURDIR)/bin/bench $(STATIC) test/bench/$$suite/run $(BENCH_FLAGS); done
+	failed=; for suite in $(SUITES); do BENCH_OUT=$(CURDIR)/bin/bench $(STATIC) test/bench/run $$suite $(BENCH_FLAGS) || failed+=" $$suite"; done; \
+		[ -z "$$failed" ] || { echo "These suites failed:$$failed" >&2; exit 1; }
 
 SDKS ?= go,python,typescript,java
 comma := ,

@@ -95,6 +95,8 @@ start_node() {
     [ "$peer" = "$1" ] || ip -n "$ns" route add "$(pod_cidr "$peer")" via "$(node_ip "$peer")"
   done
   ip netns exec "$ns" sysctl -qw net.ipv4.ip_forward=1
+  # A node comes back with a new hardware address, so the hosts that are on must forget its last.
+  for peer in control "${NODES[@]}"; do ! is_on "$peer" || ip -n "$NETNS-$peer" neigh flush to "$(node_ip "$1")"; done
   boot "$1"
 }
 

@@ -7,8 +7,9 @@ import (
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
-func startAgentdrain(ctx context.Context, r *rig, database string) func(string) error {
-	return stack.Start(ctx, r.Scope, database).Attach(ctx, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
+func startAgentdrain(ctx context.Context, r *rig, store stack.Store) func(string) error {
+	_, sidecar := stack.Start(ctx, r.Scope, store)
+	agent := sidecar.Attach(ctx, r.Scope, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		for state := r.meter.next(run.ID); state != nil; state = r.meter.next(run.ID) {
 			if err := run.Checkpoint(ctx, state); err != nil {
 				return nil, err
@@ -16,4 +17,5 @@ func startAgentdrain(ctx context.Context, r *rig, database string) func(string) 
 		}
 		return nil, nil
 	})
+	return func(id string) error { return agent.Execute(ctx, id) }
 }

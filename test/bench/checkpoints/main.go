@@ -3,17 +3,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
-	"os/signal"
+	"slices"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	"github.com/agentdrain/agentdrain/test/bench/figures"
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
@@ -26,23 +21,19 @@ const patience = 30 * time.Second
 type subject func(context.Context, *rig) (execute func(id string) error)
 
 var subjects = map[string]subject{
-	"agentdrain-sqlite": func(ctx context.Context, r *rig) func(string) error {
-		return startAgentdrain(ctx, r, stack.SQLite(r.Scope))
-	},
-	"agentdrain-postgres": func(ctx context.Context, r *rig) func(string) error {
-		return startAgentdrain(ctx, r, r.newDatabase(ctx))
-	},
-	"dbos":        startDBOS,
-	"restate":     startRestate,
-	"temporal":    startTemporal,
-	"batched-sql": startBatchedSQL,
+	"agentdrain-sqlite":   func(ctx context.Context, r *rig) func(string) error { return startAgentdrain(ctx, r, r.sqlite) },
+	"agentdrain-postgres": func(ctx context.Context, r *rig) func(string) error { return startAgentdrain(ctx, r, r.postgres) },
+	"dbos":                startDBOS,
+	"restate":             startRestate,
+	"temporal":            startTemporal,
+	"batched-sql":         startBatchedSQL,
 }
 
 // rig is what a subject is given for one sample.
 type rig struct {
 	*stack.Scope
-	meter    *meter
-	postgres *testbed.Postgres
+	meter            *meter
+	sqlite, postgres stack.Store
 }
 
 var (
@@ -50,45 +41,33 @@ var (
 	repeats = flag.Int("repeats", 5, "samples of each figure")
 	runs    = flag.Int("runs", 64, "runs at once, for the rate")
 	window  = flag.Duration("window", 2*time.Second, "the length of a sample of the rate; one of the latency takes a third of it")
+
+	suite = &figures.Suite{Name: "checkpoints"}
 )
 
 func main() {
 	flag.Parse()
-	if err := compare(strings.Split(*chosen, ",")); err != nil {
-		log.Fatal(err)
-	}
+	stack.Main(compare, suite)
 }
 
-func compare(names []string) error {
+func compare(ctx context.Context, s *stack.Scope) {
+	names := strings.Split(*chosen, ",")
 	for _, name := range names {
 		if subjects[name] == nil {
-			return fmt.Errorf("there is no subject %q; choose from %s", name, flag.Lookup("subjects").DefValue)
+			s.Fatalf("there is no subject %q; choose from %s", name, flag.Lookup("subjects").DefValue)
 		}
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	suite, failures := &figures.Suite{Name: "checkpoints"}, map[string]error{}
-	err := stack.Within(func(s *stack.Scope) {
-		postgres := testbed.StartPostgres(s)
-		for range *repeats {
-			for _, name := range names {
-				if s.Must(ctx.Err()); failures[name] == nil {
-					failures[name] = stack.Within(func(s *stack.Scope) { sample(ctx, suite, name, &rig{s, new(meter), postgres}) })
-				}
-			}
-		}
-	})
-	for name, failure := range failures {
-		if failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
-		}
+	stores := stack.OpenStores(s, "sqlite,postgres")
+	for range *repeats {
+		names = slices.DeleteFunc(names, func(name string) (failed bool) {
+			return !s.Try(ctx, name, patience+2**window, func(ctx context.Context, s *stack.Scope) {
+				sample(ctx, name, &rig{s, new(meter), stores[0], stores[1]})
+			})
+		})
 	}
-	return errors.Join(err, suite.Report())
 }
 
-func sample(ctx context.Context, suite *figures.Suite, name string, r *rig) {
-	ctx, cancel := context.WithTimeout(ctx, patience+2**window)
-	defer cancel()
+func sample(ctx context.Context, name string, r *rig) {
 	execute := subjects[name](ctx, r)
 
 	alone, err := r.meter.measure(execute, "alone", 1, *window/3)

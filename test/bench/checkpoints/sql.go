@@ -3,32 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// newDatabase is dropped after the sample, so that no later one pays for its vacuum.
-func (r *rig) newDatabase(ctx context.Context) string {
-	url := func(name string) string {
-		return "postgres://postgres@" + r.postgres.Line.Target() + "/" + name + "?sslmode=disable"
-	}
-	name := fmt.Sprint("sample", time.Now().UnixNano())
-	conn, err := pgx.Connect(ctx, url("postgres"))
-	r.Must(err)
-	r.Cleanup(func() {
-		ctx := context.WithoutCancel(ctx)
-		_, _ = conn.Exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)")
-		_ = conn.Close(ctx)
-	})
-	_, err = conn.Exec(ctx, "CREATE DATABASE "+name)
-	r.Must(err)
-	return url(name)
-}
-
 func (r *rig) newPool(ctx context.Context, size int) *pgxpool.Pool {
-	pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", r.newDatabase(ctx), size))
+	pool, err := pgxpool.New(ctx, fmt.Sprintf("%s&pool_max_conns=%d", r.postgres.NewDatabase(ctx, r.Scope), size))
 	r.Must(err)
 	return pool
 }

@@ -64,6 +64,9 @@ func (s *Suite) Add(measure, subject string, value float64) {
 func (s *Suite) Report() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.figures) == 0 {
+		return nil
+	}
 	var table strings.Builder
 	s.writeTable(&table)
 	fmt.Print(table.String())

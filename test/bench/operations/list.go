@@ -12,23 +12,25 @@ import (
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
-func list(ctx context.Context, s *stack.Scope, k *stack.Stack) {
+func list(ctx context.Context, r rig) {
 	const runs, pageSize = 1000, 100
-	execute := k.Attach(ctx, func(context.Context, *agentdrain.Run) ([]byte, error) { return nil, nil })
+	agent := r.sidecar.Attach(ctx, r.Scope, func(context.Context, *agentdrain.Run) ([]byte, error) { return nil, nil })
 	for i := range runs {
-		s.Must(execute(fmt.Sprint("run-", i)))
+		r.Must(agent.Execute(ctx, fmt.Sprint("run-", i)))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprint(k.AdminURL, "list?limit=", pageSize), http.NoBody)
-	s.Must(err)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: r.ledger.Authority.ControllerTLS()}}
+	url := fmt.Sprint("https://", r.ledger.AdminAddress, admin.Prefix, stack.Workload().String(), "/list?limit=", pageSize)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	r.Must(err)
 	request.Header.Set(admin.TokenHeader, "anyone")
-	others.Add(fmt.Sprintf("List %d of %d runs (ms)", pageSize, runs), subject, typical(func() float64 {
+	r.record(fmt.Sprintf("List %d of %d runs (ms)", pageSize, runs), typical(func() float64 {
 		began := time.Now()
-		response, err := k.Admin.Do(request)
-		s.Must(err)
+		response, err := client.Do(request)
+		r.Must(err)
 		defer response.Body.Close()
 		var page admin.Page
 		if err := json.NewDecoder(response.Body).Decode(&page); err != nil || len(page.Runs) != pageSize {
-			s.Fatalf("the list answered %s with %d runs: %v", response.Status, len(page.Runs), err)
+			r.Fatalf("the list answered %s with %d runs: %v", response.Status, len(page.Runs), err)
 		}
 		return millisecondsSince(began)
 	}))

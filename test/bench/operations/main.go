@@ -3,75 +3,78 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
-	"log"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/agentdrain/agentdrain/test/bench/figures"
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
-const (
-	kib = 1 << 10
-	mib = 1 << 20
-	// patience ends a part that is stuck.
-	patience = 3 * time.Minute
-)
+// patience ends a part that is stuck.
+const patience = 3 * time.Minute
 
 var (
 	chosen  = flag.String("parts", "go,python,typescript,java,list,conversation,contention", "what to measure")
+	stores  = flag.String("store", "sqlite,postgres", "the ledger's stores; the SDKs other than Go are measured on the first")
 	repeats = flag.Int("repeats", 3, "samples of each figure")
 	window  = flag.Duration("window", 150*time.Millisecond, "how long one operation is repeated for a sample")
-	largest = flag.Int("largest", 32*mib, "the largest payload, in bytes")
+	largest = flag.Int("largest", 32*stack.MiB, "the largest payload, in bytes")
 
 	bySDK  = &figures.Suite{Name: "operations"}
 	others = &figures.Suite{Name: "states"}
 )
 
-var parts = map[string]func(context.Context) error{
-	"go": probe("go"), "python": probe("python"), "typescript": probe("typescript"), "java": probe("java"),
+type part struct {
+	measure    func(context.Context, *stack.Scope, stack.Store)
+	everyStore bool
+}
+
+var parts = map[string]part{
+	"go": {probe("go"), true}, "python": {probe("python"), false}, "typescript": {probe("typescript"), false}, "java": {probe("java"), false},
 	"list": repeated(list), "conversation": repeated(conversation), "contention": repeated(contention),
 }
 
 func main() {
 	flag.Parse()
-	if err := measure(strings.Split(*chosen, ",")); err != nil {
-		log.Fatal(err)
+	stack.Main(measure, bySDK, others)
+}
+
+func measure(ctx context.Context, s *stack.Scope) {
+	names := strings.Split(*chosen, ",")
+	for _, name := range names {
+		if parts[name].measure == nil {
+			s.Fatalf("there is no part %q; choose from %s", name, flag.Lookup("parts").DefValue)
+		}
+	}
+	for i, store := range stack.OpenStores(s, *stores) {
+		for _, name := range names {
+			if p := parts[name]; i == 0 || p.everyStore {
+				s.Try(ctx, name+" on "+store.Name, patience, func(ctx context.Context, s *stack.Scope) { p.measure(ctx, s, store) })
+			}
+		}
 	}
 }
 
-func measure(names []string) (err error) {
-	for _, name := range names {
-		if parts[name] == nil {
-			return fmt.Errorf("there is no part %q; choose from %s", name, flag.Lookup("parts").DefValue)
-		}
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	for _, name := range names {
-		limited, cancel := context.WithTimeout(ctx, patience)
-		if failure := parts[name](limited); failure != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
-		}
-		cancel()
-	}
-	return errors.Join(err, bySDK.Report(), others.Report())
+// rig is a new ledger and sidecar, for one sample.
+type rig struct {
+	*stack.Scope
+	store   string
+	ledger  *stack.Ledger
+	sidecar stack.Sidecar
 }
 
-// repeated gives each sample a new ledger and sidecar.
-func repeated(sample func(context.Context, *stack.Scope, *stack.Stack)) func(context.Context) error {
-	return func(ctx context.Context) (err error) {
-		for n := 0; n < *repeats && err == nil; n++ {
-			err = stack.Within(func(s *stack.Scope) { sample(ctx, s, stack.Start(ctx, s, stack.SQLite(s))) })
+func (r rig) record(measure string, value float64) { others.Add(measure, r.store, value) }
+
+func repeated(sample func(context.Context, rig)) part {
+	return part{everyStore: true, measure: func(ctx context.Context, s *stack.Scope, store stack.Store) {
+		for range *repeats {
+			s.Must(stack.Within(ctx, func(ctx context.Context, s *stack.Scope) {
+				ledger, sidecar := stack.Start(ctx, s, store)
+				sample(ctx, rig{s, store.Name, ledger, sidecar})
+			}))
 		}
-		return err
-	}
+	}}
 }
 
 // typical is the median of as many timings as fit in the window, and of at least one.

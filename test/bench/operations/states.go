@@ -2,10 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,18 +13,13 @@ import (
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
-const subject = "agentdrain-sqlite"
-
-// conversation checkpoints a state that only grows. Were each stored whole, the second half would write three times the first.
-func conversation(ctx context.Context, s *stack.Scope, k *stack.Stack) {
-	const steps, growth = 500, 4 * kib
-	s.Must(k.Attach(ctx, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
+// conversation checkpoints a state that only grows. Were each moved whole, the second half would take three times the first.
+func conversation(ctx context.Context, r rig) {
+	const steps, growth = 500, 4 * stack.KiB
+	r.Must(r.sidecar.Attach(ctx, r.Scope, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		whole, length := stack.Noise(steps*growth), 0
-		for _, half := range []string{"first", "second"} {
-			before, err := procField(k.Ledger, "io", "wchar")
-			if err != nil {
-				return nil, err
-			}
+		for _, half := range []string{"Conversation, first half: ", "Conversation, second half: "} {
+			sent, written := countWrites(r.sidecar.Process), countWrites(r.ledger.Process)
 			var timings []float64
 			for range steps / 2 {
 				length += growth
@@ -35,77 +29,94 @@ func conversation(ctx context.Context, s *stack.Scope, k *stack.Stack) {
 				}
 				timings = append(timings, millisecondsSince(began))
 			}
-			after, err := procField(k.Ledger, "io", "wchar")
-			if err != nil {
+			sentMiB, sentErr := sent()
+			writtenMiB, err := written()
+			if err := errors.Join(sentErr, err); err != nil {
 				return nil, err
 			}
-			others.Add("Conversation, "+half+" half: written by the ledger (MiB)", subject, (after-before)/mib)
-			others.Add("Conversation, "+half+" half: a checkpoint, p50 (ms)", subject, figures.Median(timings))
+			r.record(half+"sent by the sidecar (MiB)", sentMiB)
+			r.record(half+"written by the ledger (MiB)", writtenMiB)
+			r.record(half+"a checkpoint, p50 (ms)", figures.Median(timings))
 		}
 		return nil, nil
-	})("conversation"))
+	}).Execute(ctx, "conversation"))
 }
 
-// contention times one run's small checkpoints, alone and then while another run writes the largest ones.
-func contention(ctx context.Context, s *stack.Scope, k *stack.Stack) {
-	const (
-		largeWrites = 6
-		// pace keeps a stall from hiding among the many quick checkpoints that would otherwise follow it.
-		pace = 5 * time.Millisecond
+// countWrites begins to count all that a process writes to files and sockets.
+func countWrites(process stack.Process) (mibSince func() (float64, error)) {
+	before, beforeErr := process.IO()
+	return func() (float64, error) {
+		after, err := process.IO()
+		return float64(after.WChar-before.WChar) / stack.MiB, errors.Join(beforeErr, err)
+	}
+}
+
+// contention times one run's small checkpoints, alone and then beside the largest checkpoints and inputs.
+func contention(ctx context.Context, r rig) {
+	const largeWrites = 6
+	var (
+		enough atomic.Bool
+		large  = make(chan []byte, largeWrites)
 	)
-	var enough atomic.Bool
-	largeTitle := fmt.Sprintf("%g MiB", float64(*largest)/mib)
-	execute := k.Attach(ctx, func(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
+	agent := r.sidecar.Attach(ctx, r.Scope, func(ctx context.Context, run *agentdrain.Run) (_ []byte, err error) {
 		if run.ID == "large" {
-			for range largeWrites {
-				if err := run.Checkpoint(ctx, stack.Noise(*largest)); err != nil {
-					return nil, err
-				}
+			for len(large) > 0 && err == nil {
+				err = run.Checkpoint(ctx, <-large)
 			}
-			return nil, nil
+		} else if len(run.Input) == 0 {
+			err = timeSmallCheckpoints(ctx, r, run, &enough)
 		}
-		var timings []float64
-		for ticks := time.Tick(pace); len(timings) == 0 || !enough.Load(); <-ticks {
-			state, began := stack.Noise(4*kib), time.Now()
-			if err := run.Checkpoint(ctx, state); err != nil {
-				return nil, err
-			}
-			timings = append(timings, millisecondsSince(began))
-		}
-		slices.Sort(timings)
-		title := "4 KiB checkpoint " + map[string]string{"alone": "alone", "beside": "beside ones of " + largeTitle}[run.ID]
-		others.Add(title+", p50 (ms)", subject, figures.Median(timings))
-		others.Add(title+", p99 (ms)", subject, timings[len(timings)*99/100])
-		others.Add(title+", worst (ms)", subject, slices.Max(timings))
-		return nil, nil
+		return nil, err
 	})
-	time.AfterFunc(400*pace, func() { enough.Store(true) })
-	s.Must(execute("alone"))
-
-	enough.Store(false)
-	large := make(chan error, 1)
-	go func() {
-		large <- execute("large")
-		enough.Store(true)
-	}()
-	s.Must(execute("beside"))
-	s.Must(<-large)
-	for i, process := range []*os.Process{k.Sidecar, k.Ledger} {
-		peak, err := procField(process, "status", "VmHWM")
-		s.Must(err)
-		others.Add([]string{"Sidecar", "Ledger"}[i]+"'s peak memory with checkpoints of "+largeTitle+" (MiB)", subject, peak/kib)
+	during := func(title string, load func() error) {
+		for len(large) < largeWrites {
+			large <- stack.Noise(*largest)
+		}
+		enough.Store(false)
+		loaded := make(chan error, 1)
+		go func() {
+			loaded <- load()
+			enough.Store(true)
+		}()
+		r.Must(agent.Execute(ctx, title))
+		r.Must(<-loaded)
+		r.record("Sidecar's peak memory, after those "+title+" (MiB)", r.sidecar.PeakMiB(r.Scope))
+		r.record("Ledger's peak memory, after those "+title+" (MiB)", r.ledger.PeakMiB(r.Scope))
 	}
+	size := fmt.Sprintf("%g MiB", float64(*largest)/stack.MiB)
+	during("alone", func() error {
+		time.Sleep(400 * pace)
+		return nil
+	})
+	during("beside checkpoints of "+size, func() error { return agent.Execute(ctx, "large") })
+	during("beside inputs of "+size, func() (err error) {
+		for len(large) > 0 && err == nil {
+			id := fmt.Sprint("input-", len(large))
+			if _, err = agent.Submit(ctx, id, stack.Handler, <-large); err == nil {
+				_, err = agent.Result(ctx, id)
+			}
+		}
+		return err
+	})
 }
 
-// procField reads a number from a process's file in /proc.
-func procField(process *os.Process, file, field string) (value float64, err error) {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", process.Pid, file))
-	if err != nil {
-		return 0, err
+// pace keeps a stall from hiding among the many quick checkpoints that would otherwise follow it.
+const pace = 5 * time.Millisecond
+
+// timeSmallCheckpoints records its figures under the run's ID.
+func timeSmallCheckpoints(ctx context.Context, r rig, run *agentdrain.Run, enough *atomic.Bool) error {
+	var timings []float64
+	for ticks := time.Tick(pace); len(timings) == 0 || !enough.Load(); <-ticks {
+		state, began := stack.Noise(4*stack.KiB), time.Now()
+		if err := run.Checkpoint(ctx, state); err != nil {
+			return err
+		}
+		timings = append(timings, millisecondsSince(began))
 	}
-	_, rest, _ := strings.Cut(string(content), field+":")
-	if _, err := fmt.Sscan(rest, &value); err != nil {
-		return 0, fmt.Errorf("reading %s of process %d: %w", field, process.Pid, err)
-	}
-	return value, nil
+	slices.Sort(timings)
+	title := "4 KiB checkpoints " + run.ID
+	r.record(title+", p50 (ms)", figures.Median(timings))
+	r.record(title+", p99 (ms)", timings[len(timings)*99/100])
+	r.record(title+", worst (ms)", slices.Max(timings))
+	return nil
 }

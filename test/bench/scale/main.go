@@ -3,18 +3,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/agentdrain/agentdrain/test/bench/figures"
-	"github.com/agentdrain/agentdrain/test/bench/fleet"
+	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
 const (
@@ -27,63 +21,47 @@ const (
 // recorder takes a sample of a measure, at the size in hand.
 type recorder func(measure string, value float64)
 
+// A measurement is of a ledger or a controller, at a size and on an empty database.
+type measurement func(ctx context.Context, s *stack.Scope, database string, size int, record recorder)
+
 func main() {
-	fleet.ServeIfPart()
 	pods := flag.Int("pods", 100, "the ledger's smaller size, with 100 live runs on each pod; 0 skips the ledger")
 	workloads := flag.Int("workloads", 50, "the controller's smaller size; 0 skips the controller")
 	repeats := flag.Int("repeats", 1, "how many times to do it all")
-	var o operator
-	flag.StringVar(&o.manager, "manager", "", "the controller's program")
-	flag.StringVar(&o.crds, "crds", "", "the directory of the CRDs")
+	names := flag.String("store", "sqlite,postgres", "the ledger's stores; the controller is measured with the first")
 	flag.Parse()
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	suite := &figures.Suite{Name: "scale"}
-	var err error
-	for range *repeats {
-		err = errors.Join(err, atBothSizes(ctx, suite, *pods, measureLedger), atBothSizes(ctx, suite, *workloads, o.measure))
-	}
-	stop()
-	if err := errors.Join(err, suite.Report()); err != nil {
-		fmt.Fprintln(os.Stderr, "scale:", err)
-		os.Exit(1)
-	}
+	ledgers, controllers := &figures.Suite{Name: "scale"}, &figures.Suite{Name: "scale-controller"}
+	stack.Main(func(ctx context.Context, s *stack.Scope) {
+		stores := stack.OpenStores(s, *names)
+		for range *repeats {
+			for _, store := range stores {
+				atBothSizes(ctx, s, ledgers, store, *pods, measureLedger)
+			}
+			atBothSizes(ctx, s, controllers, stores[0], *workloads, measureController)
+		}
+	}, ledgers, controllers)
 }
 
-func atBothSizes(ctx context.Context, suite *figures.Suite, size int, measure func(context.Context, int, recorder) error) (err error) {
+func atBothSizes(ctx context.Context, s *stack.Scope, suite *figures.Suite, store stack.Store, size int, measure measurement) {
 	if size <= 0 {
-		return nil
+		return
 	}
 	for _, times := range []int{1, 10} {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		err = errors.Join(err, measure(ctx, size*times, func(measure string, value float64) { suite.Add(measure, fmt.Sprint(times, "x"), value) }))
-		cancel()
+		subject := fmt.Sprintf("%s, %dx", store.Name, times)
+		s.Try(ctx, suite.Name+" on "+subject, patience, func(ctx context.Context, s *stack.Scope) {
+			measure(ctx, s, store.NewDatabase(ctx, s), size*times, func(measure string, value float64) { suite.Add(measure, subject, value) })
+		})
 	}
-	return err
 }
 
 func millis(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-func recordPeakMemory(record recorder, name string, pid int) error {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return err
-	}
-	status, err := process.NewStatus()
-	if err == nil {
-		record(name+": peak resident, MiB", float64(status.VmHWM)/fleet.MiB)
-	}
-	return err
-}
-
 // cpuDuring is the processor time that a process uses while something is done.
-func cpuDuring(pid int, do func() error) (time.Duration, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0, err
-	}
-	before, beforeErr := process.Stat()
-	err = do()
-	after, afterErr := process.Stat()
-	return time.Duration((after.CPUTime() - before.CPUTime()) * float64(time.Second)), errors.Join(beforeErr, err, afterErr)
+func cpuDuring(s *stack.Scope, process stack.Process, do func()) time.Duration {
+	before, err := process.Stat()
+	s.Must(err)
+	do()
+	after, err := process.Stat()
+	s.Must(err)
+	return time.Duration((after.CPUTime() - before.CPUTime()) * float64(time.Second))
 }

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/agentdrain/agentdrain/test/bench/fleet"
+	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
 var loopback = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2}}
@@ -33,17 +33,11 @@ type claim struct {
 }
 
 // startPod returns when the agent has attached. Each run that the pod is given goes to claims.
-func startPod(ctx context.Context, ledger *fleet.Ledger, uid string, claims chan<- *claim) (p *pod, err error) {
-	p = &pod{stopped: make(chan struct{})}
-	var life context.Context
-	life, p.stop = context.WithCancel(ctx)
-	if p.address, err = ledger.StartSidecar(life, uid); err != nil {
-		return nil, err
-	}
+func startPod(ctx context.Context, s *stack.Scope, ledger *stack.Ledger, uid string, claims chan<- *claim) *pod {
+	life, stop := context.WithCancel(ctx)
+	p := &pod{address: stack.ServeSidecar(life, s, uid, ledger.PodConfig).Address, stop: stop, stopped: make(chan struct{})}
 	stream, err := p.open(context.WithoutCancel(ctx), "processes/agent/attach", []byte(`{"handlers": ["work"]}`))
-	if err != nil {
-		return nil, err
-	}
+	s.Must(err)
 	go func() {
 		defer close(p.stopped)
 		defer stream.Close()
@@ -61,7 +55,7 @@ func startPod(ctx context.Context, ledger *fleet.Ledger, uid string, claims chan
 			}
 		}
 	}()
-	return p, nil
+	return p
 }
 
 func (p *pod) open(ctx context.Context, path string, body []byte) (io.ReadCloser, error) {

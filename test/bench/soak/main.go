@@ -1,4 +1,4 @@
-// Soak rolls pods out under busy runs for ten minutes, and watches a ledger and a sidecar for leaks.
+// Soak rolls pods out under busy runs for ten minutes, and watches a controller, a ledger and a sidecar for leaks.
 package main
 
 import (
@@ -6,127 +6,98 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/agentdrain/agentdrain/api/v1alpha1"
+	"github.com/agentdrain/agentdrain/test/bench/controlplane"
 	"github.com/agentdrain/agentdrain/test/bench/figures"
-	"github.com/agentdrain/agentdrain/test/bench/fleet"
+	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
 const (
-	retention = 15 * time.Second
-	// The soak is cut into periods, of which the first is left for warming up.
-	periods          = 10
-	samplesPerPeriod = 6
+	// The rolling workload is replaced without a pause. The steady one's pod lives throughout.
+	rolling, steady = "rolling", "steady"
+	retention       = `"runs": {"retention": "15s"}`
+	rollingSpec     = `"replicas": 16, "rollout": {"maxSurge": "100%"}, "drain": {"propagation": "100ms"}, ` + retention
 )
 
-var reported = map[int]string{1: "early", periods / 2: "middle", periods - 1: "end"}
+var (
+	duration = flag.Duration("duration", 10*time.Minute, "how long to soak each store")
+	rate     = flag.Int("rate", 8, "runs to submit to each workload each second")
+	stores   = flag.String("store", "sqlite", "the stores to soak, in turn: sqlite, postgres or both")
+
+	suite = &figures.Suite{Name: "soak"}
+	// errFinished stops the tasks that would go on for ever.
+	errFinished = errors.New("the time is up")
+)
+
+// world stands for the kubelet and the users.
+type world struct {
+	*controlplane.Cluster
+	store, database string
+	// spawn starts a task whose failure ends the soak.
+	spawn func(func(context.Context, *stack.Scope))
+	// newest has the pod of each workload that became ready last.
+	newest map[string]*atomic.Pointer[pod]
+
+	replaced, succeeded, handoffs, repeated atomic.Int64
+}
 
 func main() {
-	fleet.ServeIfPart()
-	duration := flag.Duration("duration", 10*time.Minute, "how long to soak")
-	rate := flag.Int("rate", 8, "runs to submit each second")
 	flag.Parse()
-	suite := &figures.Suite{Name: "soak"}
-	if err := errors.Join(soak(suite, *duration, *rate), suite.Report()); err != nil {
-		fmt.Fprintln(os.Stderr, "soak:", err)
-		os.Exit(1)
+	stack.Main(func(ctx context.Context, s *stack.Scope) {
+		if *rate <= 0 || *duration < time.Second {
+			s.Fatalf("-rate must be positive, and -duration at least a second")
+		}
+		for _, store := range stack.OpenStores(s, *stores) {
+			s.Try(ctx, store.Name, *duration+2*time.Minute, func(ctx context.Context, s *stack.Scope) { soak(ctx, s, store) })
+		}
+	}, suite)
+}
+
+func soak(ctx context.Context, s *stack.Scope, store stack.Store) {
+	w := &world{store: store.Name, database: store.NewDatabase(ctx, s), newest: map[string]*atomic.Pointer[pod]{rolling: {}, steady: {}}}
+	w.Cluster = controlplane.Start(ctx, s, w.database)
+	tasks, ctx := errgroup.WithContext(ctx)
+	w.spawn = func(task func(context.Context, *stack.Scope)) {
+		tasks.Go(func() error { return stack.Within(ctx, task) })
+	}
+	w.spawn(w.serveAsKubelet)
+	w.spawn(w.drive)
+	if err := tasks.Wait(); !errors.Is(err, errFinished) {
+		s.Must(err)
 	}
 }
 
-func soak(suite *figures.Suite, duration time.Duration, rate int) error {
-	if rate <= 0 || duration < time.Second {
-		return errors.New("-rate must be positive, and -duration at least a second")
+func (w *world) drive(ctx context.Context, s *stack.Scope) {
+	rolled := w.CreateWorkload(ctx, s, rolling, rollingSpec)
+	for _, workload := range []client.Object{rolled, w.CreateWorkload(ctx, s, steady, retention)} {
+		w.awaitRollout(ctx, s, workload)
+		w.spawn(func(ctx context.Context, _ *stack.Scope) { w.submit(ctx, workload.GetName()) })
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	w := &world{declaration: fleet.Workload("soak")}
-	w.declaration.Policy.Retention = retention
-	var err error
-	if w.ledger, err = fleet.StartLedger(ctx); err != nil {
-		return err
-	}
-	defer w.ledger.Stop()
-	sidecar, address, err := w.ledger.StartSidecarProcess(ctx, lastingPod)
-	if err != nil {
-		return err
-	}
-	defer sidecar.Stop()
-	w.declaration.Pods = append(w.declaration.Pods, fleet.Pod(lastingPod, w.declaration.Policy.Target))
-	if _, err := w.ledger.Declare(ctx, w.declaration); err != nil {
-		return err
-	}
-	agent, stopAgent := startAgent(ctx, address)
-	defer stopAgent()
-
-	finished := errors.New("the time is up")
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return w.rollOut(ctx) })
-	group.Go(func() error { return w.submit(ctx, group, agent, rate) })
-	group.Go(func() error {
-		if err := w.watch(ctx, suite, sidecar, duration); err != nil {
-			return err
+	w.spawn(func(ctx context.Context, s *stack.Scope) {
+		for n := 0; ; n++ {
+			s.Must(w.Merge(ctx, rolled, fmt.Sprintf(`{"spec": {"template": {"metadata": {"annotations": {"rollout": "%d"}}}}}`, n)))
+			w.awaitRollout(ctx, s, rolled)
 		}
-		return finished
 	})
-	if err := group.Wait(); !errors.Is(err, finished) {
-		return err
-	}
-	return nil
+	w.watch(ctx, s)
+	s.Fatalf("%w", errFinished)
 }
 
-func (w *world) watch(ctx context.Context, suite *figures.Suite, sidecar *fleet.Process, duration time.Duration) error {
-	ticker := time.Tick(duration / (periods * samplesPerPeriod))
-	for i := range periods * samplesPerPeriod {
-		select {
-		case <-ticker:
-		case <-ctx.Done():
-			return ctx.Err()
+func (w *world) awaitRollout(ctx context.Context, s *stack.Scope, workload client.Object) {
+	s.Await(ctx, func() error {
+		now := &v1alpha1.AgentWorkload{}
+		s.Must(w.Get(ctx, client.ObjectKeyFromObject(workload), now))
+		is := func(condition string) bool { return meta.IsStatusConditionTrue(now.Status.Conditions, condition) }
+		if now.Status.ObservedGeneration == now.Generation && is(v1alpha1.ConditionReady) && is(v1alpha1.ConditionDrained) {
+			return nil
 		}
-		when, ok := reported[i/samplesPerPeriod]
-		if !ok {
-			continue
-		}
-		add := func(measure string, value float64) { suite.Add(measure, when, value) }
-		if err := errors.Join(sampleProcess(ctx, add, "Ledger", w.ledger.Process), sampleProcess(ctx, add, "Sidecar", sidecar), w.sampleDisk(add)); err != nil {
-			return err
-		}
-		if (i+1)%samplesPerPeriod == 0 {
-			add("Pods replaced so far", float64(w.replaced.Load()))
-			add("Runs succeeded so far", float64(w.succeeded.Load()))
-			add("Handoffs so far", float64(w.handoffs.Load()))
-			add("Steps repeated so far", float64(w.repeated.Load()))
-		}
-	}
-	return nil
-}
-
-func sampleProcess(ctx context.Context, add func(string, float64), name string, process *fleet.Process) error {
-	metrics, err := process.Metrics(ctx)
-	if err != nil {
-		return err
-	}
-	add(name+": live heap, MiB", metrics["go_memstats_heap_alloc_bytes"]/fleet.MiB)
-	add(name+": resident, MiB", metrics["process_resident_memory_bytes"]/fleet.MiB)
-	add(name+": goroutines", metrics["go_goroutines"])
-	add(name+": open files", metrics["process_open_fds"])
-	if stored, isLedger := metrics["agentdrain_runs"]; isLedger {
-		add(name+": stored runs", stored)
-	}
-	return nil
-}
-
-func (w *world) sampleDisk(add func(string, float64)) error {
-	for _, file := range []struct{ name, suffix string }{{"Database file", ""}, {"Write-ahead log", "-wal"}} {
-		info, err := os.Stat(w.ledger.Database + file.suffix)
-		if err != nil {
-			return err
-		}
-		add(file.name+", MiB", float64(info.Size())/fleet.MiB)
-	}
-	return nil
+		return fmt.Errorf("workload %s has not rolled out: %+v", now.Name, now.Status.Conditions)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"syscall"
 	"time"
@@ -45,16 +44,9 @@ var (
 	nodeLoss = event{
 		name: "node-loss", lease: "5s",
 		strike: atOnce(func(ctx context.Context, b *bench) error { return b.KillNode(ctx, testbed.SpareNode) }),
-		undo:   powerOn,
+		undo:   func(ctx context.Context, b *bench) error { return b.StartNode(ctx, testbed.SpareNode) },
 	}
 )
-
-// powerOn also makes the other hosts forget the node's hardware address, since it comes back with a new one.
-func powerOn(ctx context.Context, b *bench) error {
-	return errors.Join(b.StartNode(ctx, testbed.SpareNode),
-		exec.CommandContext(ctx, "ip", "neigh", "flush", "all").Run(),
-		exec.CommandContext(ctx, "ip", "-n", "agentdrain-n1", "neigh", "flush", "all").Run())
-}
 
 func atOnce(do func(context.Context, *bench) error) func(context.Context, *bench, []*trial) error {
 	return func(ctx context.Context, b *bench, trials []*trial) error {

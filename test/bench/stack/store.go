@@ -1,0 +1,55 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/agentdrain/agentdrain/internal/testbed"
+)
+
+// Store makes databases of one kind.
+type Store struct {
+	Name     string
+	postgres *testbed.Postgres
+}
+
+// OpenStores takes names with commas between them, and starts a server for Postgres.
+func OpenStores(s *Scope, names string) (stores []Store) {
+	for name := range strings.SplitSeq(names, ",") {
+		store := Store{Name: name}
+		if name == "postgres" {
+			store.postgres = testbed.StartPostgres(s)
+		} else if name != "sqlite" {
+			s.Fatalf("there is no store %q; choose from sqlite,postgres", name)
+		}
+		stores = append(stores, store)
+	}
+	return stores
+}
+
+// NewDatabase returns a SQLite file's path or a Postgres URL. The database goes with the scope,
+// so that no later sample pays for its vacuum.
+func (st Store) NewDatabase(ctx context.Context, s *Scope) string {
+	if st.postgres == nil {
+		return filepath.Join(s.TempDir(), "ledger.db")
+	}
+	url := func(name string) string {
+		return "postgres://postgres@" + st.postgres.Line.Target() + "/" + name + "?sslmode=disable"
+	}
+	name := fmt.Sprint("sample", time.Now().UnixNano())
+	conn, err := pgx.Connect(ctx, url("postgres"))
+	s.Must(err)
+	s.Cleanup(func() {
+		ctx := context.WithoutCancel(ctx)
+		_, _ = conn.Exec(ctx, "DROP DATABASE "+name+" WITH (FORCE)")
+		_ = conn.Close(ctx)
+	})
+	_, err = conn.Exec(ctx, "CREATE DATABASE "+name)
+	s.Must(err)
+	return url(name)
+}
