@@ -15,8 +15,10 @@ import java.util.concurrent.ThreadLocalRandom;
 final class Probe {
   private static final Agent AGENT = new Agent();
   private static final Semaphore FOLLOWED = new Semaphore(0);
+  private static final Semaphore ASSEMBLED = new Semaphore(0);
   private static volatile String operation;
   private static volatile byte[] payload;
+  private static volatile int steps;
   private static volatile long began;
   private static volatile long ended;
 
@@ -28,12 +30,22 @@ final class Probe {
     for (String line = lines.readLine(); line != null; line = lines.readLine()) {
       String[] fields = line.split(" ");
       operation = fields[1];
-      payload = new byte[Integer.parseInt(fields[2])];
-      ThreadLocalRandom.current().nextBytes(payload);
-      measure(fields[0]);
+      payload = noise(Integer.parseInt(fields[2]));
+      steps = Integer.parseInt(fields[4]);
+      if (operation.equals("crowd")) {
+        measureCrowd(fields[0], Integer.parseInt(fields[3]));
+      } else {
+        measure(fields[0]);
+      }
       System.out.println((ended - began) / 1e6);
     }
     System.exit(0);
+  }
+
+  private static byte[] noise(int size) {
+    byte[] noise = new byte[size];
+    ThreadLocalRandom.current().nextBytes(noise);
+    return noise;
   }
 
   private static byte[] work(Run run) throws Exception {
@@ -44,6 +56,13 @@ final class Probe {
       case "checkpoint" -> {
         began = System.nanoTime();
         run.checkpoint(payload);
+        ended = System.nanoTime();
+      }
+      case "crowd" -> {
+        ASSEMBLED.acquire();
+        for (int step = 0; step < steps; step++) {
+          run.checkpoint(noise(payload.length));
+        }
         ended = System.nanoTime();
       }
       case "effect" -> {
@@ -64,11 +83,29 @@ final class Probe {
     return new byte[0];
   }
 
+  private static void measureCrowd(String prefix, int runs) throws Exception {
+    for (int i = 0; i < runs; i++) {
+      AGENT.start(prefix + "-" + i, "work", "");
+    }
+    began = System.nanoTime();
+    ASSEMBLED.release(runs);
+    for (int i = 0; i < runs; i++) {
+      AGENT.result(prefix + "-" + i);
+    }
+  }
+
   private static void measure(String id) throws Exception {
     began = System.nanoTime();
     switch (operation) {
       case "start" -> {
         AGENT.start(id, "work", payload);
+        ended = System.nanoTime();
+      }
+      case "describe" -> {
+        AGENT.start(id, "work", payload);
+        AGENT.result(id);
+        began = System.nanoTime();
+        AGENT.describe(id);
         ended = System.nanoTime();
       }
       case "submit" -> AGENT.submit(id, "work", payload);

@@ -13,9 +13,11 @@ from agentdrain import Agent, Run
 class Sample:
     operation: str
     payload: bytes
+    steps: int
     began: float = 0
     ended: float = 0
     followed: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(0))
+    assembled: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 agent = Agent()
@@ -24,7 +26,7 @@ samples: dict[str, Sample] = {}
 
 @agent.handler("work")
 async def work(run: Run) -> bytes:
-    sample = samples[run.id]
+    sample = samples[run.id.partition(".")[0]]
 
     async def perform(_key: str) -> bytes:
         return sample.payload
@@ -35,6 +37,10 @@ async def work(run: Run) -> bytes:
         case "checkpoint":
             sample.began = perf_counter()
             await run.checkpoint(sample.payload)
+        case "crowd":
+            await sample.assembled.wait()
+            for _ in range(sample.steps):
+                await run.checkpoint(os.urandom(len(sample.payload)))
         case "effect":
             sample.began = perf_counter()
             await run.effect("call", perform)
@@ -43,7 +49,7 @@ async def work(run: Run) -> bytes:
                 sample.began = perf_counter()
                 await run.emit(event)
                 await sample.followed.acquire()
-    if sample.operation not in ("start", "emit"):
+    if sample.operation not in ("start", "emit", "describe"):
         sample.ended = perf_counter()
     return b""
 
@@ -53,6 +59,12 @@ async def measure(run_id: str, sample: Sample) -> None:
     match sample.operation:
         case "start":
             await agent.start(run_id, "work", sample.payload)
+            sample.ended = perf_counter()
+        case "describe":
+            await agent.start(run_id, "work", sample.payload)
+            await agent.result(run_id)
+            sample.began = perf_counter()
+            await agent.describe(run_id)
             sample.ended = perf_counter()
         case "submit":
             await agent.submit(run_id, "work", sample.payload)
@@ -73,13 +85,26 @@ async def measure(run_id: str, sample: Sample) -> None:
     await agent.result(run_id)
 
 
+async def measure_crowd(prefix: str, sample: Sample, runs: int) -> None:
+    run_ids = [f"{prefix}.{i}" for i in range(runs)]
+    for run_id in run_ids:
+        await agent.start(run_id, "work", b"")
+    sample.began = perf_counter()
+    sample.assembled.set()
+    for run_id in run_ids:
+        await agent.result(run_id)
+
+
 async def main() -> None:
     async with agent:
         await agent.wait_for_slots()
         while line := await asyncio.to_thread(sys.stdin.readline):
-            run_id, operation, size = line.split()
-            sample = samples[run_id] = Sample(operation, os.urandom(int(size)))
-            await measure(run_id, sample)
+            run_id, operation, size, runs, steps = line.split()
+            sample = samples[run_id] = Sample(operation, os.urandom(int(size)), int(steps))
+            if operation == "crowd":
+                await measure_crowd(run_id, sample, int(runs))
+            else:
+                await measure(run_id, sample)
             del samples[run_id]
             print((sample.ended - sample.began) * 1000, flush=True)
 

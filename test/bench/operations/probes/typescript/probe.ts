@@ -21,7 +21,7 @@ agent.handle("work", async (run) => {
       await run.emit(event);
       await followed;
     }
-  } else if (operation !== "start") {
+  } else if (operation !== "start" && operation !== "describe") {
     sample.ended = performance.now();
   }
   return "";
@@ -32,6 +32,13 @@ async function measure(id: string): Promise<void> {
   switch (sample.operation) {
     case "start":
       await agent.start(id, "work", sample.payload);
+      sample.ended = performance.now();
+      break;
+    case "describe":
+      await agent.start(id, "work", sample.payload);
+      await agent.result(id);
+      sample.began = performance.now();
+      await agent.describe(id);
       sample.ended = performance.now();
       break;
     case "submit":
@@ -56,12 +63,31 @@ async function measure(id: string): Promise<void> {
   await agent.result(id);
 }
 
+let crowd = { steps: 0, assembled: Promise.resolve() };
+
+agent.handle("crowd", async (run) => {
+  await crowd.assembled;
+  for (let step = 0; step < crowd.steps; step++) await run.checkpoint(randomBytes(sample.payload.length));
+  sample.ended = performance.now();
+  return "";
+});
+
+async function measureCrowd(prefix: string, runs: number, steps: number): Promise<void> {
+  let release = (): void => undefined;
+  crowd = { steps, assembled: new Promise((resolve) => (release = resolve)) };
+  const ids = Array.from({ length: runs }, (_, i) => `${prefix}-${String(i)}`);
+  for (const id of ids) await agent.start(id, "crowd");
+  sample.began = performance.now();
+  release();
+  for (const id of ids) await agent.result(id);
+}
+
 void agent.serve();
 await agent.awaitSlots();
 for await (const line of createInterface(process.stdin)) {
-  const [id = "", operation = "", size] = line.split(" ");
+  const [id = "", operation = "", size, runs, steps] = line.split(" ");
   sample = { ...sample, operation, payload: randomBytes(Number(size)) };
-  await measure(id);
+  await (operation === "crowd" ? measureCrowd(id, Number(runs), Number(steps)) : measure(id));
   console.log(sample.ended - sample.began);
 }
 process.exit();
