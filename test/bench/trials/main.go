@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -21,22 +22,27 @@ import (
 // bench is what every trial shares.
 type bench struct {
 	*testbed.Cluster
-	figures figures.Suite
+	figures, pluginFigures figures.Suite
 	// server is the address at which pods reach this process's network.
 	server   string
 	only     *regexp.Regexp
 	repeats  int
-	all      bool
 	patience time.Duration
+
+	mu       sync.Mutex
+	failures error
 }
 
 // round is one event, which strikes some hostings side by side.
 type round struct {
 	event    event
 	hostings []string
-	// once lists the hostings that join only the first repeat, because a timer or their design puts them far behind.
-	once []string
+	// idle says that the hostings only wait out a timer after the event, so the next round need not wait for them.
+	idle bool
 }
+
+// podChurn is how long the nodes stay busy with new containers after an event.
+const podChurn = 5 * time.Second
 
 func rounds() []round {
 	return []round{
@@ -45,23 +51,25 @@ func rounds() []round {
 		{event: rollout, hostings: []string{requeue}},
 		{event: rollout, hostings: []string{restateYield}},
 		{event: rollout, hostings: []string{temporal}},
-		{event: rollout, once: []string{requeue45, restate}},
 		{event: drain, hostings: []string{agentdrain, requeue, restateYield}},
-		{event: drain, once: []string{temporal, restate}},
+		{event: drain, hostings: []string{temporal, restate}},
 		{event: kill, hostings: []string{agentdrain}},
 		{event: kill, hostings: []string{restate}},
-		{event: kill, once: []string{temporal, requeue}},
-		{event: nodeLoss, hostings: []string{agentdrain, temporal, restate}, once: []string{requeue}},
+		{event: nodeLoss, hostings: []string{agentdrain, temporal, restate, requeue}},
+		// The last three fit into the first one's 45 s.
+		{event: rollout, hostings: []string{requeue45}, idle: true},
+		{event: kill, hostings: []string{requeue}, idle: true},
+		{event: rollout, hostings: []string{restate}},
+		{event: kill, hostings: []string{temporal}},
 	}
 }
 
 func main() {
-	b := &bench{figures: figures.Suite{Name: "trials"}, only: regexp.MustCompile("")}
+	b := &bench{figures: figures.Suite{Name: "trials"}, pluginFigures: figures.Suite{Name: "plugin"}, only: regexp.MustCompile("")}
 	flag.StringVar(&b.server, "server", "", "the address of the peers' servers; the run script sets it")
 	flag.IntVar(&b.repeats, "repeats", 3, "how often to repeat each trial")
-	flag.BoolVar(&b.all, "all", false, "repeat the trials that run once by default, too")
 	flag.DurationVar(&b.patience, "patience", 20*time.Second, "how long to wait for runs to go on after an event")
-	flag.TextVar(b.only, "only", regexp.MustCompile(""), "a `regexp` for the trials to run, such as kill/agentdrain, ^rollout or sidecar")
+	flag.TextVar(b.only, "only", regexp.MustCompile(""), "a `regexp` for the trials to run, such as kill/agentdrain, ^rollout, sidecar or plugin")
 	flag.Parse()
 	if err := b.run(); err != nil {
 		log.Fatal(err)
@@ -77,37 +85,53 @@ func (b *bench) run() (err error) {
 	if err := b.Install(ctx); err != nil {
 		return err
 	}
-	var failures []error
-	attempt := func(name string, do func(context.Context) error) {
-		if ctx.Err() != nil {
-			return
-		}
-		ctx, cancel := context.WithTimeout(ctx, 80*time.Second+b.patience)
-		defer cancel()
-		log.Print(name)
-		if err := do(ctx); err != nil {
-			log.Print(err)
-			failures = append(failures, fmt.Errorf("%s: %w", name, err))
-		}
-	}
 	if b.only.MatchString("sidecar") {
-		attempt("sidecar", b.measureSidecar)
+		b.attempt(ctx, "sidecar", b.measureSidecar)
 	}
-	for repeat := range b.repeats {
-		for _, r := range rounds() {
-			if names := b.chosen(r, repeat); len(names) > 0 {
-				attempt(fmt.Sprint(r.event.name, " ", names), func(ctx context.Context) error { return b.play(ctx, r.event, names) })
-			}
-		}
+	for range b.repeats {
+		b.playRounds(ctx)
 	}
-	return errors.Join(append(failures, ctx.Err(), b.figures.Report())...)
+	// Last, since it leaves large payloads in the ledger.
+	if b.only.MatchString("plugin") {
+		b.attempt(ctx, "plugin", b.measurePlugin)
+	}
+	return errors.Join(b.failures, ctx.Err(), b.figures.Report(), b.pluginFigures.Report())
 }
 
-func (b *bench) chosen(r round, repeat int) []string {
-	if repeat > 0 && !b.all {
-		r.once = nil
+func (b *bench) playRounds(ctx context.Context) {
+	var playing sync.WaitGroup
+	defer playing.Wait()
+	for _, r := range rounds() {
+		r.hostings = slices.DeleteFunc(r.hostings, func(name string) bool { return !b.only.MatchString(r.event.name + "/" + name) })
+		if len(r.hostings) == 0 {
+			continue
+		}
+		busy, makeWay := context.WithCancel(ctx)
+		striking := func() {
+			if r.idle {
+				time.AfterFunc(podChurn, makeWay)
+			}
+		}
+		playing.Go(func() {
+			defer makeWay()
+			b.attempt(ctx, fmt.Sprint(r.event.name, " ", r.hostings), func(ctx context.Context) error { return b.play(ctx, r, striking) })
+		})
+		<-busy.Done()
 	}
-	return slices.DeleteFunc(slices.Concat(r.hostings, r.once), func(name string) bool {
-		return !b.only.MatchString(r.event.name + "/" + name)
-	})
+}
+
+// attempt notes a failure, and lets the suite go on.
+func (b *bench) attempt(ctx context.Context, name string, do func(context.Context) error) {
+	if ctx.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 100*time.Second+b.patience)
+	defer cancel()
+	log.Print(name)
+	if err := do(ctx); err != nil {
+		log.Print(err)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.failures = errors.Join(b.failures, fmt.Errorf("%s: %w", name, err))
+	}
 }

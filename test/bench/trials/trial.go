@@ -53,15 +53,16 @@ func each(ctx context.Context, trials []*trial, do phase) error {
 	return errors.New("no hosting is left")
 }
 
-// play runs a round, on fresh pods, servers and runs.
-func (b *bench) play(ctx context.Context, e event, hostings []string) (err error) {
-	stop, err := b.startServers(ctx, hostings)
+// play runs a round, on fresh pods, servers and runs. It calls striking just before the event.
+func (b *bench) play(ctx context.Context, r round, striking func()) (err error) {
+	e := r.event
+	stop, err := b.startServers(ctx, r.hostings)
 	defer stop()
 	if err != nil {
 		return err
 	}
 	var trials []*trial
-	for _, hosting := range hostings {
+	for _, hosting := range r.hostings {
 		trials = append(trials, &trial{hosting: hosting})
 	}
 	defer func() { err = errors.Join(err, b.clear(context.WithoutCancel(ctx), e, trials)) }()
@@ -73,6 +74,7 @@ func (b *bench) play(ctx context.Context, e event, hostings []string) (err error
 	if err := each(ctx, trials, startRuns); err != nil {
 		return err
 	}
+	striking()
 	if err := e.strike(ctx, b, trials); err != nil {
 		return err
 	}
