@@ -111,7 +111,7 @@ chaos-short: ## The same with 120 faults, as CI runs it
 chaos-mutants: ## Show that the chaos suite catches two broken ledgers
 	$(CHAOS) -run Mutants -faults=30
 
-SUITES ?= checkpoints operations trials scale
+SUITES ?= checkpoints operations trials scale soak
 .PHONY: bench
 bench: ## Measure agentdrain beside its peers, into bin/bench/ (SUITES='checkpoints trials', BENCH_FLAGS=)
 	mkdir -p bin/bench

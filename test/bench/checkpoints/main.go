@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -57,6 +58,9 @@ func compare(ctx context.Context, s *stack.Scope) {
 			s.Fatalf("there is no subject %q; choose from %s", name, flag.Lookup("subjects").DefValue)
 		}
 	}
+	if *repeats < 1 {
+		s.Fatalf("-repeats must be positive")
+	}
 	stores := stack.OpenStores(s, "sqlite,postgres")
 	for range *repeats {
 		names = slices.DeleteFunc(names, func(name string) (failed bool) {
@@ -65,16 +69,37 @@ func compare(ctx context.Context, s *stack.Scope) {
 			})
 		})
 	}
+	compareWithBest(names, latency, "Latency", -1)
+	compareWithBest(names, rate(), "Rate", 1)
 }
+
+// compareWithBest divides agentdrain's medians by the best peer's. The sign says whether more is better.
+func compareWithBest(names []string, measure, title string, sign float64) {
+	peers := slices.DeleteFunc([]string{"dbos", "restate", "temporal"}, func(name string) bool { return !slices.Contains(names, name) })
+	if len(peers) == 0 {
+		return
+	}
+	median := func(name string) float64 { return figures.Median(suite.Samples(measure, name)) }
+	best := slices.MaxFunc(peers, func(a, b string) int { return cmp.Compare(sign*median(a), sign*median(b)) })
+	for _, name := range names {
+		if strings.HasPrefix(name, "agentdrain") {
+			suite.Add(fmt.Sprintf("%s, as a multiple of the best peer's (%s)", title, best), name, median(name)/median(best))
+		}
+	}
+}
+
+const latency = "One run's latency, p50 (ms)"
+
+func rate() string { return fmt.Sprintf("Checkpoints a second, %d runs", *runs) }
 
 func sample(ctx context.Context, name string, r *rig) {
 	execute := subjects[name](ctx, r)
 
 	alone, err := r.meter.measure(execute, "alone", 1, *window/3)
 	r.Must(err)
-	suite.Add("One run's latency, p50 (ms)", name, figures.Median(alone.milliseconds))
+	suite.Add(latency, name, figures.Median(alone.milliseconds))
 
 	together, err := r.meter.measure(execute, "together", *runs, *window)
 	r.Must(err)
-	suite.Add(fmt.Sprintf("Checkpoints a second, %d runs", *runs), name, together.steps/window.Seconds())
+	suite.Add(rate(), name, together.steps/window.Seconds())
 }

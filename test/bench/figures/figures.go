@@ -52,12 +52,23 @@ type Suite struct {
 func (s *Suite) Add(measure, subject string, value float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := slices.IndexFunc(s.figures, func(f Figure) bool { return f.Measure == measure && f.Subject == subject })
+	i := s.index(measure, subject)
 	if i < 0 {
 		i, s.figures = len(s.figures), append(s.figures, Figure{Measure: measure, Subject: subject})
 	}
 	s.figures[i].Samples = append(s.figures[i].Samples, value)
 	fmt.Fprintf(os.Stderr, "%s: %s: %s\n", subject, measure, number(value))
+}
+
+// Samples are those of a figure that has some.
+func (s *Suite) Samples(measure, subject string) []float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.figures[s.index(measure, subject)].Samples
+}
+
+func (s *Suite) index(measure, subject string) int {
+	return slices.IndexFunc(s.figures, func(f Figure) bool { return f.Measure == measure && f.Subject == subject })
 }
 
 // Report prints a Markdown table with a row for each measure, and saves it and the samples in $BENCH_OUT.
