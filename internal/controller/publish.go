@@ -13,8 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/run"
@@ -65,7 +63,7 @@ func isUrgent(last, next *v1alpha1.AgentWorkloadStatus) bool {
 }
 
 func (p *pass) announce(pod *corev1.Pod, reason, format string, args ...any) {
-	p.recorder.Eventf(p.Workload, pod, corev1.EventTypeNormal, reason, reason, format, args...)
+	p.recorder.record(newEvent(p.Workload, pod.Name, reason, reason, fmt.Sprintf(format, args...)))
 }
 
 // announceConditions makes an Event of each new trouble, and of becoming Ready.
@@ -76,10 +74,12 @@ func (p *pass) announceConditions(last, next []metav1.Condition) {
 			continue
 		}
 		note := strings.ToValidUTF8(condition.Message[:min(len(condition.Message), maxNote)], "")
+		event := newEvent(p.Workload, "", condition.Reason, condition.Type, note)
 		if isTrouble(condition) {
-			p.recorder.Eventf(p.Workload, nil, corev1.EventTypeWarning, condition.Reason, condition.Type, "%s", note)
+			event.Type = corev1.EventTypeWarning
+			p.recorder.record(event)
 		} else if condition.Type == v1alpha1.ConditionReady && condition.Status == metav1.ConditionTrue {
-			p.recorder.Eventf(p.Workload, nil, corev1.EventTypeNormal, condition.Reason, condition.Type, "%s", note)
+			p.recorder.record(event)
 		}
 	}
 }
@@ -109,35 +109,20 @@ func (p *pass) announceDrains(ctx context.Context, announced []v1alpha1.DrainRec
 		records = records[1+slices.IndexFunc(records, func(r run.DrainRecord) bool { return r.Pod == latest }):]
 	}
 	for i := range records {
-		if records[i].Closed.Before(p.Workload.CreationTimestamp.Time) {
-			continue
-		}
-		// Events are not cached, so there is nothing for a later read to wait for.
-		err := p.client.Create(ctx, drainEvent(p.Workload, &records[i]), client.DisableReadYourWritesConsistency)
-		if client.IgnoreAlreadyExists(err) != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-			log.FromContext(ctx).Error(err, "A drain record has no Event", "pod", records[i].Pod)
+		if !records[i].Closed.Before(p.Workload.CreationTimestamp.Time) {
+			p.recorder.write(ctx, drainEvent(p.Workload, &records[i]))
 		}
 	}
 }
 
 func drainEvent(workload *v1alpha1.AgentWorkload, record *run.DrainRecord) *eventsv1.Event {
-	kind := corev1.EventTypeNormal
+	event := newEvent(workload, record.Pod, "PodDrained", "Drain", fmt.Sprintf(
+		"Pod %s drained in %s (%s): %d admitted = %d finished + %d handed off + %d parked + %d cancelled + %d orphaned; %d refused, %d unknown effects",
+		record.Pod, v1alpha1.NewDuration(record.Closed.Sub(record.Began)), record.Reason, record.Admitted,
+		record.Finished, record.HandedOff, record.Parked, record.Cancelled, record.Orphaned, record.Refused, record.UnknownEffects))
+	event.Name = record.Pod + ".drained"
 	if record.Orphaned > 0 || record.UnknownEffects > 0 {
-		kind = corev1.EventTypeWarning
+		event.Type = corev1.EventTypeWarning
 	}
-	return &eventsv1.Event{
-		ObjectMeta:          metav1.ObjectMeta{Namespace: workload.Namespace, Name: record.Pod + ".drained"},
-		EventTime:           metav1.NowMicro(),
-		ReportingController: reporter, ReportingInstance: reporter,
-		Type: kind, Reason: "PodDrained", Action: "Drain",
-		Regarding: corev1.ObjectReference{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.WorkloadKind.Kind,
-			Namespace: workload.Namespace, Name: workload.Name, UID: workload.UID,
-		},
-		Related: &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: workload.Namespace, Name: record.Pod},
-		Note: fmt.Sprintf(
-			"Pod %s drained in %s (%s): %d admitted = %d finished + %d handed off + %d parked + %d cancelled + %d orphaned; %d refused, %d unknown effects",
-			record.Pod, v1alpha1.NewDuration(record.Closed.Sub(record.Began)), record.Reason, record.Admitted,
-			record.Finished, record.HandedOff, record.Parked, record.Cancelled, record.Orphaned, record.Refused, record.UnknownEffects),
-	}
+	return event
 }

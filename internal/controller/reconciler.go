@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -22,7 +21,7 @@ import (
 type reconciler struct {
 	client   client.Client
 	live     client.Reader
-	recorder events.EventRecorder
+	recorder *recorder
 	ledger   *ledgerLink
 	operator podspec.Operator
 	// memos holds a *memo by workload name. No two passes over one workload overlap.

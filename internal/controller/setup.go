@@ -45,7 +45,7 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;patch;delete
-// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=pods,verbs=get
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,resourceNames=agentdrain-ca,verbs=get
@@ -53,8 +53,7 @@ import (
 // +kubebuilder:rbac:namespace=agentdrain-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 
 const (
-	reporter = "agentdrain.dev/controller"
-	workers  = 8
+	workers = 8
 	// passTimeout frees a worker whose cache has stopped following the API server.
 	passTimeout = time.Minute
 	minRetry    = 50 * time.Millisecond
@@ -82,8 +81,8 @@ func NewManager(config *rest.Config, options manager.Options, ledger *control.Cl
 	if err != nil {
 		return nil, fmt.Errorf("creating the manager: %w", err)
 	}
-	recorder, err := newRecorder(mgr)
-	if err != nil {
+	recorder := newRecorder(mgr.GetClient())
+	if err := mgr.Add(recorder); err != nil {
 		return nil, err
 	}
 	add := func(scope cluster.Cluster, namespace string) error {
