@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -130,12 +131,13 @@ func (p *planner) replaceOld() {
 	spare := len(p.next.old) + count(p.next.updated, isReady) - p.minAvailable()
 	available := p.next.available()
 	busy := count(p.seen.leaving, func(m member) bool { return m.Drain == run.ReasonRollout && m.busy() })
+	room := p.roomInWave()
 	for _, m := range p.next.old {
 		if spare <= 0 || (m.Ready && available <= p.minAvailable()) {
 			return
 		}
 		// During a wave, even an idle old pod stays: it is where rejected runs go back to.
-		if !m.drainable() || (p.wave != nil && (m.Ready || m.busy())) {
+		if !m.drainable() || (room <= 0 && (m.Ready || m.busy())) {
 			continue
 		}
 		if m.busy() {
@@ -145,12 +147,24 @@ func (p *planner) replaceOld() {
 			}
 			busy++
 		}
-		spare--
+		spare, room = spare-1, room-1
 		if m.Ready {
 			available--
 		}
 		p.drain(m, Drain{Reason: run.ReasonRollout, NoWait: p.unavailable > 0 && available < p.replicas})
 		p.plan.Unproven = true
+	}
+}
+
+// roomInWave is how many more pods may drain before the runs that are moving have been accepted.
+func (p *planner) roomInWave() int {
+	switch {
+	case p.wave == nil:
+		return math.MaxInt
+	case p.View.Gathering == 0:
+		return 0
+	default:
+		return p.surge + p.unavailable - p.View.Gathering
 	}
 }
 

@@ -82,6 +82,9 @@ func (c *cluster) Revise(t *rapid.T) {
 
 func (c *cluster) Reject(*rapid.T) { c.view.Gate = run.Gate{Handoffs: 1, Rejected: 1} }
 
+// Gather is the ledger saying that the latest wave is young, or that it no longer is.
+func (c *cluster) Gather(t *rapid.T) { c.view.Gathering = rapid.IntRange(0, 3).Draw(t, "pods") }
+
 func (c *cluster) pick(t *rapid.T) *testPod {
 	if len(c.pods) == 0 {
 		t.Skip("there is no pod")
@@ -215,6 +218,7 @@ func (c *cluster) verifyDrains(g Gomega, s *Snapshot, plan Plan, serving func(*t
 	available := c.count(func(p *testPod) bool { return serving(p) && p.Ready })
 	busy := c.count(func(p *testPod) bool { return p.Drain == run.ReasonRollout && p.view.Load > 0 })
 	waveWaits := s.View != nil && (c.view.OnTrial.Count > 0 || c.count(func(p *testPod) bool { return p.view.Moving.Count > 0 }) > 0)
+	wave := c.view.Gathering
 	for _, drain := range plan.Drain {
 		p := c.named(drain.Pod)
 		g.Expect(s.View != nil || p.Terms.Mode == run.ModeSignal).To(BeTrue(), "drained %s with no ledger", p.Name)
@@ -227,8 +231,9 @@ func (c *cluster) verifyDrains(g Gomega, s *Snapshot, plan Plan, serving func(*t
 		}
 		g.Expect(c.workload.Spec.Rollout.Paused || (s.View != nil && c.view.Gate.Rejected > 0)).To(BeFalse(), "went on while held")
 		if p.view.Load > 0 {
-			busy++
-			g.Expect(waveWaits).To(BeFalse(), "went on before the last wave was accepted")
+			busy, wave = busy+1, wave+1
+			joins := c.view.Gathering > 0 && wave <= l.surge+l.unavailable
+			g.Expect(waveWaits && !joins).To(BeFalse(), "went on before the last wave was accepted")
 			g.Expect(busy).To(BeNumerically("<=", l.draining), "past maxDraining")
 		}
 	}

@@ -9,12 +9,13 @@ import (
 // View gives the controller its account of the workload.
 func (w *Workload) View(now time.Time) View {
 	view := View{
-		Runs:     maps.Clone(w.counts),
-		Gate:     Gate{Handoffs: w.Accepted + w.Rejected + w.trials.Len(), Rejected: w.Rejected},
-		OnTrial:  w.sample(w.trials),
-		Held:     w.sample(w.held),
-		Observed: w.Timings.observed(),
-		Records:  slices.Clone(w.records),
+		Runs:      maps.Clone(w.counts),
+		Gate:      Gate{Handoffs: w.Accepted + w.Rejected + w.trials.Len(), Rejected: w.Rejected},
+		Gathering: w.wave.gathering(now),
+		OnTrial:   w.sample(w.trials),
+		Held:      w.sample(w.held),
+		Observed:  w.Timings.observed(),
+		Records:   slices.Clone(w.records),
 	}
 	for _, p := range w.pods {
 		view.Pods = append(view.Pods, PodView{

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -45,24 +46,26 @@ func (w *Workload) Hide(now time.Time) {
 // adopt changes the policy, on which the indexes depend.
 func (w *Workload) adopt(policy Policy, now time.Time) {
 	retargeted := policy.Target != w.Policy.Target
-	// These two are all that dueOf and classOf read. Without them, a rollout refiles only the runs on trial.
-	refileAll := policy.StepTimeout != w.Policy.StepTimeout || policy.MaxCrashes != w.Policy.MaxCrashes
-	var live, refiled []*Run
-	for _, r := range w.runs {
-		if live = append(live, r); refileAll || r.OnTrial {
-			w.unindex(r)
-			refiled = append(refiled, r)
-		}
+	retold := policy.Lease != w.Policy.Lease || policy.MaxPerPod != w.Policy.MaxPerPod
+	refiled := w.judged.Items()
+	// These two are all that dueOf and classOf read.
+	if policy.StepTimeout != w.Policy.StepTimeout || policy.MaxCrashes != w.Policy.MaxCrashes {
+		refiled = slices.Collect(maps.Values(w.runs))
+	}
+	for _, r := range refiled {
+		w.unindex(r)
 	}
 	w.Policy, w.changes.Meta, w.stirred = policy, true, true
 	for _, r := range refiled {
 		w.index(r)
 	}
-	for _, p := range w.pods {
-		w.notify(Notice{Pod: p})
+	if retold {
+		for _, p := range w.pods {
+			w.notify(Notice{Pod: p})
+		}
 	}
 	if retargeted {
-		w.clearGate(live, now)
+		w.clearGate(now)
 	}
 }
 
@@ -102,6 +105,9 @@ func (w *Workload) declareDrain(p *Pod, d PodDeclaration, now time.Time) {
 		w.podChanged(p)
 	}
 	if d.Drain != "" && p.Phase == Accepting {
+		if d.Drain == ReasonRollout {
+			w.joinWave(now)
+		}
 		w.beginDrain(p, d.Drain, now)
 	}
 	if d.Terminating && !p.CutoffKnown {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -22,4 +23,32 @@ func TestTheViewThatFindsAPodReadyShowsItsTrials(t *testing.T) {
 	next.Ready = true
 	f.Declare(Declaration{Policy: f.Policy, Pods: []PodDeclaration{next}}, f.now)
 	f.Expect(f.view().OnTrial.Count).To(Equal(1))
+}
+
+func TestAWaveGathersPodsOnlyAtItsStart(t *testing.T) {
+	f := newFixture(t)
+	var runs []*Run
+	old := []*Pod{f.pod(), f.pod(), f.pod(), f.pod()}
+	for _, p := range old {
+		runs = append(runs, f.start(p, p.UID))
+	}
+	f.retarget("v2")
+	f.pod()
+	f.Expect(f.view().Gathering).To(BeZero())
+	f.drain(old[0])
+	f.Expect(f.checkpoint(runs[0])).To(Equal(Stop))
+	f.pass(gatherTime / 2)
+	f.drain(old[1])
+	f.Expect(f.view().Gathering).To(Equal(2), "a run on trial keeps its wave going")
+	f.pass(gatherTime / 2)
+	f.Expect(f.view().Gathering).To(BeZero())
+
+	f.checkpoint(runs[0])
+	f.drain(old[2])
+	f.Expect(f.view().Gathering).To(BeZero(), "and so does one that has yet to move")
+	for _, r := range slices.Concat(runs[1:3], runs[1:3]) {
+		f.checkpoint(r)
+	}
+	f.drain(old[3])
+	f.Expect(f.view().Gathering).To(Equal(1))
 }

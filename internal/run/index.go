@@ -15,6 +15,9 @@ func (w *Workload) file(r *Run, delta int) {
 	if !r.due.IsZero() {
 		mark(w.timers, r, delta)
 	}
+	if !r.State.Ended() && (r.OnTrial || len(r.RejectedBy) > 0) {
+		mark(w.judged, r, delta)
+	}
 	switch r.State {
 	case Running:
 		p := w.podByUID[r.Owner]

@@ -32,10 +32,10 @@ func (w *Workload) withdrawBlame(r *Run) {
 }
 
 // clearGate gives a new target revision a clean record, and the runs that waited for one.
-func (w *Workload) clearGate(live []*Run, now time.Time) {
-	w.Accepted, w.Rejected = 0, 0
-	for _, r := range live {
-		if len(r.RejectedBy) == 0 || r.State.Ended() {
+func (w *Workload) clearGate(now time.Time) {
+	w.Accepted, w.Rejected, w.wave = 0, 0, wave{}
+	for _, r := range w.judged.Items() {
+		if len(r.RejectedBy) == 0 {
 			continue
 		}
 		w.change(r, func() {

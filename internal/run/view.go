@@ -15,6 +15,8 @@ type View struct {
 	// Runs counts the stored runs in each state.
 	Runs map[State]int `json:"runs"`
 	Gate Gate          `json:"gate"`
+	// Gathering is the number of pods in the rollout's latest wave, while that is young enough for more to join.
+	Gathering int `json:"gathering,omitzero"`
 	// OnTrial are runs that moved to the target revision, which has not yet accepted them.
 	OnTrial Sample `json:"onTrial"`
 	// Stranded are Parked or Pending runs whose checkpoints the target revision cannot resume.

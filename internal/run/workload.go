@@ -51,6 +51,9 @@ type Workload struct {
 	held, trials, timers *runSet
 	// waiting and steps order the queued and the Running runs for Levels.
 	waiting, steps *runSet
+	// judged holds the runs that are on trial or were rejected, which are all that a new revision touches.
+	judged *runSet
+	wave   wave
 
 	changes      Changes
 	news         News
@@ -138,7 +141,7 @@ func Restore(image Image, now time.Time) *Workload {
 		podByUID: map[string]*Pod{}, runs: map[string]*Run{}, counts: map[State]int{},
 		queues: map[class]*runSet{}, dormant: map[string]*runSet{}, threads: map[string]*runSet{},
 		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
-		waiting: newRunSet(bySince), steps: newRunSet(byProgress),
+		waiting: newRunSet(bySince), steps: newRunSet(byProgress), judged: newRunSet(byAge),
 	}
 	maps.Copy(w.counts, image.Ended)
 	for _, p := range image.Pods {
