@@ -1,8 +1,10 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net"
@@ -11,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/internal/chunk"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/protocol"
 	"github.com/agentdrain/agentdrain/internal/run"
@@ -95,10 +98,23 @@ func (o *order) key() (store.Key, error) {
 	return store.Key{Workload: o.workload, Run: o.Get("run")}, run.CheckName("run ID", o.Get("run"))
 }
 
-// body bounds the time for which the caller may hold room for a transfer.
-func (o *order) body() io.Reader {
+// withBody reads the request's body into a call, and commits what apply does with it.
+func (o *order) withBody(c *call, apply command) error {
 	_ = http.NewResponseController(o.response).SetReadDeadline(time.Now().Add(transferTime))
-	return o.request.Body
+	body := http.MaxBytesReader(o.response, o.request.Body, run.MaxPayload)
+	head, err := io.ReadAll(io.LimitReader(body, wire.InlineLimit+1))
+	switch {
+	case err != nil:
+	case len(head) > wire.InlineLimit:
+		err = o.stage(o.ctx, c, chunk.Cut(io.MultiReader(bytes.NewReader(head), body)), apply)
+	default:
+		c.pack(head)
+		_, err = askWithin(o.ctx, o.engine, o.workload, len(c.payload), apply.asQuestion)
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return wire.CheckSize(run.MaxPayload + 1)
+	}
+	return err
 }
 
 func (o *order) answer(value any, err error) error {
@@ -212,8 +228,9 @@ func (o *order) call() error {
 	if err != nil {
 		return err
 	}
-	reply, err := o.perform(o.ctx, newCall(caller{workload: o.workload}, message), o.body(), o.request.ContentLength)
-	if err != nil {
+	var reply *wire.Reply
+	c := newCall(caller{workload: o.workload}, message)
+	if err := o.withBody(c, func(tx *txn) { reply = tx.execute(c) }); err != nil {
 		return err
 	}
 	return protocol.WriteReply(o.response, reply)
@@ -250,7 +267,7 @@ func (o *order) resolve() error {
 		info    any
 		refusal error
 	)
-	if err := o.withBody(o.ctx, receipt, o.body(), o.request.ContentLength, func(tx *txn) { info, refusal = o.onWorkload(tx, apply) }); err != nil {
+	if err := o.withBody(receipt, func(tx *txn) { info, refusal = o.onWorkload(tx, apply) }); err != nil {
 		return err
 	}
 	return o.answer(info, refusal)

@@ -40,7 +40,9 @@ func prepare(who caller, message *wire.Call) *call {
 	return c
 }
 
-func (c *call) pack(body []byte) { c.snapshot, c.payload = snapshot(int64(len(body)), body), store.Pack(body) }
+func (c *call) pack(body []byte) {
+	c.snapshot, c.payload = snapshot(int64(len(body)), body), store.Pack(body)
+}
 
 // keep returns the payload, which the caller must store.
 func (c *call) keep() store.Payload {

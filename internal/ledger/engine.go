@@ -29,12 +29,12 @@ type command func(*txn)
 
 // engine is one term of the ledger. Its fields belong to its goroutine, except where noted.
 type engine struct {
-	term     *store.Term
-	log      *slog.Logger
+	term *store.Term
+	log  *slog.Logger
 	// bulk is for the slices of large work. They share no transaction with the commands, which so
 	// wait for at most one.
 	commands, bulk chan command
-	stopped  chan struct{}
+	stopped        chan struct{}
 
 	workloads map[store.WorkloadID]*workload
 	byRef     map[run.Ref]*workload

@@ -105,12 +105,11 @@ func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body
 			return nil, nil, err
 		}
 	}
-	if body, err = e.term.ReadSmall(ctx, key, part); errors.Is(err, store.ErrLarge) {
-		if room, err = e.shares.transfer(ctx, key.Workload, run.MaxPayload); err == nil {
-			body, err = e.term.Read(ctx, key, part)
-			room.shrink(body.Size())
-		}
-	}
+	body, err = e.term.ReadWithin(ctx, key, part, func(size int64) (err error) {
+		room, err = e.shares.transfer(ctx, key.Workload, size)
+		return err
+	})
+	room.shrink(body.Size())
 	if errors.Is(err, store.ErrNoPayload) {
 		err = missing
 	}

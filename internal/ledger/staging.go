@@ -3,11 +3,11 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentdrain/agentdrain/internal/chunk"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -16,7 +16,7 @@ const (
 	// sliceChunks is how much of a large body one command takes: about 256 KiB, so that the
 	// small writes behind it hardly wait.
 	sliceChunks = 16
-	sliceBytes  = 256 << 10
+	sliceBytes  = sliceChunks * chunk.UsualSize
 )
 
 // staging is the right to add and delete some of a run's chunks over many transactions. It
@@ -67,7 +67,7 @@ var errOvertaken = run.Errorf(run.CodeUnavailable, "another write of this run ov
 
 // stage stores a large body a slice at a time, and then applies its call. Until then the run's
 // parts stand untouched.
-func (e *engine) stage(ctx context.Context, c *call, body io.Reader, apply command) error {
+func (e *engine) stage(ctx context.Context, c *call, body chunk.Source, apply command) error {
 	room, err := e.shares.transfer(ctx, c.who.workload, stagingRoom)
 	if err != nil {
 		return err
@@ -87,17 +87,17 @@ func (e *engine) stage(ctx context.Context, c *call, body io.Reader, apply comma
 	}
 	var garbage []store.ChunkID
 	defer func() { e.endStaging(ctx, s, garbage) }()
-	cutter, err := e.cutterFor(ctx, s, body)
+	delta, err := e.deltaFor(ctx, s, body)
 	if err != nil {
 		return err
 	}
-	last, garbage, err := e.storeSlices(ctx, s, cutter)
+	last, garbage, err := e.storeSlices(ctx, s, delta)
 	if err != nil {
 		return err
 	}
-	size, hashes := cutter.Content()
-	c.snapshot, c.payload = snapshot(size, hashes), cutter.List()
-	unused := cutter.Unused()
+	size, hashes := delta.Content()
+	c.snapshot, c.payload = snapshot(size, hashes), delta.List()
+	unused := delta.Unused()
 	_, err = askWithin(ctx, e, c.who.workload, sliceBytes, func(tx *txn) (none struct{}, _ error) {
 		if s.spoiled && (!s.ofState || tx.owns(c)) {
 			return none, errOvertaken
@@ -122,25 +122,25 @@ func (tx *txn) owns(c *call) bool {
 	return err == nil
 }
 
-func (e *engine) cutterFor(ctx context.Context, s *staging, body io.Reader) (*store.Cutter, error) {
+func (e *engine) deltaFor(ctx context.Context, s *staging, body chunk.Source) (*store.Delta, error) {
 	if !s.ofState {
-		return store.CutPart(body), nil
+		return store.PartDelta(body), nil
 	}
 	stored, err := e.term.StateChunks(ctx, s.key)
-	return store.CutState(body, stored), err
+	return store.StateDelta(body, stored), err
 }
 
-// storeSlices stores all but the last few chunks, and cuts each slice while the one before commits.
-func (e *engine) storeSlices(ctx context.Context, s *staging, cutter *store.Cutter) (last []store.Chunk, stored []store.ChunkID, _ error) {
+// storeSlices stores all but the last few chunks, and receives each slice while the one before commits.
+func (e *engine) storeSlices(ctx context.Context, s *staging, delta *store.Delta) (last []store.Chunk, stored []store.ChunkID, _ error) {
 	var commits errgroup.Group
 	commits.SetLimit(1)
 	for {
-		chunks, err := cutter.Next(sliceChunks)
+		chunks, err := delta.Next(sliceChunks)
 		if err != nil || len(chunks) < sliceChunks {
 			return chunks, stored, cmp.Or(err, commits.Wait())
 		}
-		for _, chunk := range chunks {
-			stored = append(stored, chunk.ID)
+		for _, c := range chunks {
+			stored = append(stored, c.ID)
 		}
 		commits.Go(func() error {
 			return e.inBulk(ctx, func(tx *txn) {

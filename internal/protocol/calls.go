@@ -32,7 +32,9 @@ type CallFrame struct {
 type CallReader struct{ from *bufio.Reader }
 
 // NewCallReader returns a CallReader that reads ahead.
-func NewCallReader(from io.Reader) CallReader { return CallReader{bufio.NewReaderSize(from, 2*MaxFrame)} }
+func NewCallReader(from io.Reader) CallReader {
+	return CallReader{bufio.NewReaderSize(from, 2*MaxFrame)}
+}
 
 // Next returns a *run.Error for a malformed frame. No frame can be read after any error.
 func (r CallReader) Next() (f CallFrame, _ error) {

@@ -75,3 +75,17 @@ func FuzzParseEvents(f *testing.F) {
 		NewWithT(t).Expect(proto.Equal(&wire.Up{Calls: reread}, &wire.Up{Calls: calls})).To(BeTrue())
 	})
 }
+
+func FuzzCallFrame(f *testing.F) {
+	f.Add("1 /v1/runs/a%2Fb/checkpoint?epoch=1&seq=1 2\nab2 /v1/runs/%zz/cancel 0\n")
+	f.Add("1 / 9223372036854775807\n")
+	f.Add(strings.Repeat("1", 3*MaxFrame))
+	f.Fuzz(func(t *testing.T, stream string) {
+		frames := NewCallReader(strings.NewReader(stream))
+		for frame, err := frames.Next(); err == nil; frame, err = frames.Next() {
+			NewWithT(t).Expect(len(frame.Target) + len(frame.Body)).To(BeNumerically("<=", MaxFrame))
+			_, _, query, err := frame.Route()
+			NewWithT(t).Expect(query == nil).To(Equal(err != nil))
+		}
+	})
+}

@@ -25,7 +25,9 @@ func patienceFor(ctx context.Context, call *wire.Call) (context.Context, context
 func (s *Sidecar) forwardSmall(ctx context.Context, call *wire.Call, body []byte) (*wire.Reply, time.Duration, error) {
 	patient, cancel := patienceFor(ctx, call)
 	defer cancel()
-	call.Body = body
+	if call.Body = body; call.KeepsState() {
+		s.pod.swapChunks(call, nil)
+	}
 	replies, took, err := s.link.call(patient, call)
 	if err != nil {
 		return nil, 0, err
@@ -55,7 +57,7 @@ func (s *Sidecar) forward(r *http.Request, call *wire.Call) (*wire.Reply, time.D
 		return nil, 0, err
 	}
 	defer release()
-	reply, err := upload(r.Context(), session.client, &wire.Piece{Call: call, Size: r.ContentLength, Data: head}, r.Body)
+	reply, err := s.upload(r.Context(), session.client, call, io.MultiReader(bytes.NewReader(head), r.Body))
 	return reply, time.Since(began), err
 }
 
@@ -74,44 +76,20 @@ func (g gate) take(ctx context.Context) (release func(), err error) {
 // readUpTo reads limit bytes, or fewer if the body ends. Its size is -1 if unknown.
 func readUpTo(body io.Reader, size, limit int64) ([]byte, error) {
 	buffer := bytes.NewBuffer(make([]byte, 0, max(0, min(size, limit))+bytes.MinRead))
-	err := fill(buffer, body, limit)
-	return buffer.Bytes(), err
-}
-
-func fill(buffer *bytes.Buffer, body io.Reader, limit int64) error {
 	if _, err := buffer.ReadFrom(io.LimitReader(body, limit)); err != nil {
-		return run.Errorf(run.CodeInvalid, "the body was cut short: %v", err)
+		return nil, cutShort(err)
 	}
-	return nil
+	return buffer.Bytes(), nil
 }
 
-func upload(ctx context.Context, client wire.LedgerClient, piece *wire.Piece, rest io.Reader) (*wire.Reply, error) {
-	// Ending the stream early is what keeps the ledger from storing half a body.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := client.Upload(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// Each message is encoded before Send returns, so one buffer serves them all.
-	var buffer bytes.Buffer
-	buffer.Grow(wire.PieceSize + bytes.MinRead)
-	// A failed Send means that the ledger has answered or gone, and CloseAndRecv says which.
-	for len(piece.GetData()) > 0 && stream.Send(piece) == nil {
-		buffer.Reset()
-		if err := fill(&buffer, rest, wire.PieceSize); err != nil {
-			return nil, err
-		}
-		piece = &wire.Piece{Data: buffer.Bytes()}
-	}
-	return stream.CloseAndRecv()
-}
+func cutShort(err error) error { return run.Errorf(run.CodeInvalid, "the body was cut short: %v", err) }
 
 func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
 	part, err := protocol.ParsePart(r.PathValue("part"), protocol.ParseQuery(r.URL.RawQuery))
 	if err != nil {
 		return err
 	}
+	s.pod.noteRead(r.PathValue("id"), part)
 	session, err := s.sessionFor(r)
 	if err != nil {
 		return err

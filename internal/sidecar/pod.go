@@ -28,6 +28,8 @@ type pod struct {
 	runs      map[string]*holding
 	// starters maps a run that is being started to the process that asked, which should get it.
 	starters map[string]string
+	// readsInputs says that the agent has been seen to begin a run by reading its input.
+	readsInputs bool
 
 	welcomed, connected bool
 	phase               run.Phase

@@ -27,6 +27,10 @@ type holding struct {
 	// a restarted sidecar.
 	process *process
 	loss    *wire.Loss_Kind
+	// unread says that the agent, which reads the input of each run, has yet to ask for this one's.
+	unread bool
+	// chunks are those of its last checkpoint, if that was large and this sidecar saw it acknowledged.
+	chunks chunkSet
 	// stepBegan is zero while a write is under way.
 	stepBegan time.Time
 }
@@ -95,7 +99,12 @@ func (p *pod) detach(name string, gone *process) {
 
 func (p *pod) end(gone *process, kind wire.Loss_Kind) {
 	for _, h := range p.runs {
-		if h.process == gone {
+		switch {
+		case h.process != gone:
+		case h.unread:
+			// When two agents die together, one's runs may be sent to the other. They did not kill it.
+			p.lose(h, wire.Loss_ABANDONED)
+		default:
 			p.lose(h, kind)
 		}
 	}
@@ -131,7 +140,7 @@ func (p *pod) deliver(a *wire.Assignment) {
 		}
 		p.release(a.GetRun(), h.epoch, string(run.Fenced))
 	}
-	h := &holding{epoch: a.GetEpoch(), stepBegan: time.Now()}
+	h := &holding{epoch: a.GetEpoch(), stepBegan: time.Now(), unread: p.readsInputs}
 	p.runs[a.GetRun()] = h
 	process := p.processes[p.starters[a.GetRun()]]
 	if !process.takes(a.GetHandler()) {
@@ -231,6 +240,15 @@ func (p *pod) expectStart(id, handler, starter string) (done func(), err error) 
 	}, nil
 }
 
+// noteRead is told of each read of a run's part.
+func (p *pod) noteRead(id, part string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if h := p.runs[id]; h != nil {
+		h.unread, p.readsInputs = false, p.readsInputs || part == run.PartInput
+	}
+}
+
 // endStep times the step that a write ends, and reports whether the run's process is leaving.
 func (p *pod) endStep(id string, epoch int64) (leaving bool) {
 	p.mu.Lock()
@@ -239,7 +257,7 @@ func (p *pod) endStep(id string, epoch int64) (leaving bool) {
 	if h == nil || h.epoch != epoch || h.process == nil {
 		return false
 	}
-	if !h.stepBegan.IsZero() {
+	if h.unread = false; !h.stepBegan.IsZero() {
 		p.longestStep, h.stepBegan = max(p.longestStep, time.Since(h.stepBegan)), time.Time{}
 	}
 	return !h.process.leftAt.IsZero()

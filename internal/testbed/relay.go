@@ -16,6 +16,7 @@ type Relay struct {
 	frozen, muted bool
 	thawed        *sync.Cond
 	conns         map[net.Conn]struct{}
+	sent          int
 }
 
 // NewRelay listens on a free port until the test ends.
@@ -42,6 +43,12 @@ func (r *Relay) Address() string { return r.listener.Addr().String() }
 func (r *Relay) Target() (target string) {
 	r.set(func() { target = r.target })
 	return target
+}
+
+// Sent counts the bytes that clients have sent.
+func (r *Relay) Sent() (sent int) {
+	r.set(func() { sent = r.sent })
+	return sent
 }
 
 // Point sends new connections to another server.
@@ -104,6 +111,9 @@ func (r *Relay) copy(to, from net.Conn, reply bool) {
 		r.mu.Lock()
 		for r.frozen || r.muted && reply {
 			r.thawed.Wait()
+		}
+		if !reply {
+			r.sent += n
 		}
 		r.mu.Unlock()
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {

@@ -1664,14 +1664,17 @@ func (x *Refusal) GetMessage() string {
 	return ""
 }
 
-// Piece is part of a body. The first of a stream carries the rest of its fields.
+// Piece is part of a body.
 type Piece struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Data  []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
-	Call  *Call                  `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
-	// The body's whole size, or -1 if the sender does not know it.
-	Size          int64    `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
-	Refusal       *Refusal `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The first piece of an Upload has only this.
+	Call *Call `protobuf:"bytes,2,opt,name=call,proto3" json:"call,omitempty"`
+	// The first piece of a Read has the body's whole size, or a refusal.
+	Size    int64    `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	Refusal *Refusal `protobuf:"bytes,4,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// In an Upload, the body's next chunks. The data is that of those which are not known.
+	Cuts          []*Cut `protobuf:"bytes,5,rep,name=cuts,proto3" json:"cuts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1734,6 +1737,74 @@ func (x *Piece) GetRefusal() *Refusal {
 	return nil
 }
 
+func (x *Piece) GetCuts() []*Cut {
+	if x != nil {
+		return x.Cuts
+	}
+	return nil
+}
+
+type Cut struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Hash  []byte                 `protobuf:"bytes,1,opt,name=hash,proto3" json:"hash,omitempty"`
+	Size  int64                  `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// Known says that the run's last checkpoint has the chunk, or that this one has sent it.
+	Known         bool `protobuf:"varint,3,opt,name=known,proto3" json:"known,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cut) Reset() {
+	*x = Cut{}
+	mi := &file_wire_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cut) ProtoMessage() {}
+
+func (x *Cut) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cut.ProtoReflect.Descriptor instead.
+func (*Cut) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Cut) GetHash() []byte {
+	if x != nil {
+		return x.Hash
+	}
+	return nil
+}
+
+func (x *Cut) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Cut) GetKnown() bool {
+	if x != nil {
+		return x.Known
+	}
+	return false
+}
+
 type ReadRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
@@ -1744,7 +1815,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_proto_msgTypes[23]
+	mi := &file_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1756,7 +1827,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[23]
+	mi := &file_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1769,7 +1840,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{23}
+	return file_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ReadRequest) GetRun() string {
@@ -1797,7 +1868,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_wire_proto_msgTypes[24]
+	mi := &file_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1809,7 +1880,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[24]
+	mi := &file_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1822,7 +1893,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{24}
+	return file_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DescribeRequest) GetRun() string {
@@ -1849,7 +1920,7 @@ type FollowRequest struct {
 
 func (x *FollowRequest) Reset() {
 	*x = FollowRequest{}
-	mi := &file_wire_proto_msgTypes[25]
+	mi := &file_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1861,7 +1932,7 @@ func (x *FollowRequest) String() string {
 func (*FollowRequest) ProtoMessage() {}
 
 func (x *FollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[25]
+	mi := &file_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1874,7 +1945,7 @@ func (x *FollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
 func (*FollowRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{25}
+	return file_wire_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *FollowRequest) GetRun() string {
@@ -1901,7 +1972,7 @@ type Events struct {
 
 func (x *Events) Reset() {
 	*x = Events{}
-	mi := &file_wire_proto_msgTypes[26]
+	mi := &file_wire_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +1984,7 @@ func (x *Events) String() string {
 func (*Events) ProtoMessage() {}
 
 func (x *Events) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[26]
+	mi := &file_wire_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +1997,7 @@ func (x *Events) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Events.ProtoReflect.Descriptor instead.
 func (*Events) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{26}
+	return file_wire_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Events) GetEvents() []*Event {
@@ -1955,7 +2026,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_wire_proto_msgTypes[27]
+	mi := &file_wire_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2038,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[27]
+	mi := &file_wire_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2051,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{27}
+	return file_wire_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Event) GetKind() string {
@@ -2127,12 +2198,17 @@ const file_wire_proto_rawDesc = "" +
 	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"7\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x94\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xc1\x01\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12,\n" +
 	"\x04call\x18\x02 \x01(\v2\x18.agentdrain.wire.v1.CallR\x04call\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x125\n" +
-	"\arefusal\x18\x04 \x01(\v2\x1b.agentdrain.wire.v1.RefusalR\arefusal\"3\n" +
+	"\arefusal\x18\x04 \x01(\v2\x1b.agentdrain.wire.v1.RefusalR\arefusal\x12+\n" +
+	"\x04cuts\x18\x05 \x03(\v2\x17.agentdrain.wire.v1.CutR\x04cuts\"C\n" +
+	"\x03Cut\x12\x12\n" +
+	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x14\n" +
+	"\x05known\x18\x03 \x01(\bR\x05known\"3\n" +
 	"\vReadRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
 	"\x04part\x18\x02 \x01(\tR\x04part\"7\n" +
@@ -2169,7 +2245,7 @@ func file_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_wire_proto_goTypes = []any{
 	(Loss_Kind)(0),          // 0: agentdrain.wire.v1.Loss.Kind
 	(*Up)(nil),              // 1: agentdrain.wire.v1.Up
@@ -2195,11 +2271,12 @@ var file_wire_proto_goTypes = []any{
 	(*Reply)(nil),           // 21: agentdrain.wire.v1.Reply
 	(*Refusal)(nil),         // 22: agentdrain.wire.v1.Refusal
 	(*Piece)(nil),           // 23: agentdrain.wire.v1.Piece
-	(*ReadRequest)(nil),     // 24: agentdrain.wire.v1.ReadRequest
-	(*DescribeRequest)(nil), // 25: agentdrain.wire.v1.DescribeRequest
-	(*FollowRequest)(nil),   // 26: agentdrain.wire.v1.FollowRequest
-	(*Events)(nil),          // 27: agentdrain.wire.v1.Events
-	(*Event)(nil),           // 28: agentdrain.wire.v1.Event
+	(*Cut)(nil),             // 24: agentdrain.wire.v1.Cut
+	(*ReadRequest)(nil),     // 25: agentdrain.wire.v1.ReadRequest
+	(*DescribeRequest)(nil), // 26: agentdrain.wire.v1.DescribeRequest
+	(*FollowRequest)(nil),   // 27: agentdrain.wire.v1.FollowRequest
+	(*Events)(nil),          // 28: agentdrain.wire.v1.Events
+	(*Event)(nil),           // 29: agentdrain.wire.v1.Event
 }
 var file_wire_proto_depIdxs = []int32{
 	4,  // 0: agentdrain.wire.v1.Up.report:type_name -> agentdrain.wire.v1.Report
@@ -2227,23 +2304,24 @@ var file_wire_proto_depIdxs = []int32{
 	22, // 22: agentdrain.wire.v1.Reply.refusal:type_name -> agentdrain.wire.v1.Refusal
 	10, // 23: agentdrain.wire.v1.Piece.call:type_name -> agentdrain.wire.v1.Call
 	22, // 24: agentdrain.wire.v1.Piece.refusal:type_name -> agentdrain.wire.v1.Refusal
-	28, // 25: agentdrain.wire.v1.Events.events:type_name -> agentdrain.wire.v1.Event
-	22, // 26: agentdrain.wire.v1.Events.refusal:type_name -> agentdrain.wire.v1.Refusal
-	1,  // 27: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
-	23, // 28: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
-	24, // 29: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
-	25, // 30: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
-	26, // 31: agentdrain.wire.v1.Ledger.Follow:input_type -> agentdrain.wire.v1.FollowRequest
-	2,  // 32: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
-	21, // 33: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
-	23, // 34: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
-	21, // 35: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
-	27, // 36: agentdrain.wire.v1.Ledger.Follow:output_type -> agentdrain.wire.v1.Events
-	32, // [32:37] is the sub-list for method output_type
-	27, // [27:32] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	24, // 25: agentdrain.wire.v1.Piece.cuts:type_name -> agentdrain.wire.v1.Cut
+	29, // 26: agentdrain.wire.v1.Events.events:type_name -> agentdrain.wire.v1.Event
+	22, // 27: agentdrain.wire.v1.Events.refusal:type_name -> agentdrain.wire.v1.Refusal
+	1,  // 28: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
+	23, // 29: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
+	25, // 30: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
+	26, // 31: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
+	27, // 32: agentdrain.wire.v1.Ledger.Follow:input_type -> agentdrain.wire.v1.FollowRequest
+	2,  // 33: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
+	21, // 34: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
+	23, // 35: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
+	21, // 36: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
+	28, // 37: agentdrain.wire.v1.Ledger.Follow:output_type -> agentdrain.wire.v1.Events
+	33, // [33:38] is the sub-list for method output_type
+	28, // [28:33] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_wire_proto_init() }
@@ -2276,7 +2354,7 @@ func file_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_proto_rawDesc), len(file_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

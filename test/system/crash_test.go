@@ -24,6 +24,24 @@ func TestADeadAgentsRunsMoveWithoutWaitingForTheLease(t *testing.T) {
 	w.Expect(a.Ready()).To(BeFalse())
 }
 
+func TestARunThatIsSentToADeadAgentIsNotBlamedForItsDeath(t *testing.T) {
+	w := newWorld(t, longLease)
+	a, b := w.pod(), w.servingPod()
+	w.Expect(a.start("r").checkpoint("1")).To(Succeed())
+	b.agent.Line.Freeze()
+	a.agent.Kill()
+	w.Eventually(func() string { return w.admin(http.MethodGet, "show?run=r", "").Body }).Should(ContainSubstring(`"epoch":2`))
+	// The assignment came before this reply, so b's sidecar has passed it on.
+	w.Expect(b.post("/v1/runs/warm-"+b.UID+"/cancel", "").Status).To(Equal(http.StatusOK))
+	b.agent.Kill()
+	c := w.pod()
+	w.Expect(c.next().Epoch).To(BeEquivalentTo(3))
+	w.Expect(c.info("r").Crashes).To(Equal(1))
+
+	c.agent.Kill()
+	w.Eventually(func() string { return w.admin(http.MethodGet, "show?run=r", "").Body }).Should(ContainSubstring(`"crashes":2`))
+}
+
 func TestAFencedOwnersEveryWriteIsRefused(t *testing.T) {
 	w := newWorld(t, shortLease)
 	a, b := w.pod(), w.pod()

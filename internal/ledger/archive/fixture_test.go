@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/pressly/goose/v3"
 
+	"github.com/agentdrain/agentdrain/internal/chunk"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/testbed"
@@ -78,8 +79,8 @@ func TestEachMigrationHasAFixture(t *testing.T) {
 		term := begin(t, database)
 		live, ended := full[run.Run](), &run.Run{ID: "ended", State: run.Succeeded, Created: time.Unix(1e9, 0).UTC(), Since: time.Unix(2e9, 0).UTC()}
 		live.State = run.Running
-		cutter := store.CutState(bytes.NewReader(longState), nil)
-		chunks, err := cutter.Next(len(longState))
+		delta := store.StateDelta(chunk.Cut(bytes.NewReader(longState)), nil)
+		chunks, err := delta.Next(len(longState))
 		g.Expect(err).NotTo(HaveOccurred())
 		var b store.Batch
 		b.Save(1, full[run.Meta](), run.Changes{
@@ -87,7 +88,7 @@ func TestEachMigrationHasAFixture(t *testing.T) {
 			Pods: []*run.Pod{full[run.Pod]()}, Records: []run.DrainRecord{*full[run.DrainRecord]()},
 		})
 		b.PutChunks(key, chunks)
-		b.Put(key, run.PartState, cutter.List())
+		b.Put(key, run.PartState, delta.List())
 		b.Put(key, run.PartInput, store.Pack(compressed))
 		b.Put(key, receipt, store.Pack([]byte("\x00\xff")))
 		b.Append(key, events)

@@ -7,14 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/agentdrain/agentdrain/internal/chunk"
+	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// A chunk's ID is the start of its SHA-256, so that a run's next checkpoint finds the chunks of
-// its last. Any other part puts a random salt before that, and so shares its chunks with none.
-const (
-	hashSize = 16
-	saltSize = 8
-)
+// A chunk's ID is its hash, so that a run's next checkpoint finds the chunks of its last. Any
+// other part puts a random salt before that, and so shares its chunks with none.
+const saltSize = 8
 
 // ChunkID names a row of the table chunks, within a run.
 type ChunkID string
@@ -27,17 +27,17 @@ type Chunk struct {
 
 // PutChunks stores chunks, which mean nothing until a part lists them.
 func (b *Batch) PutChunks(key Key, chunks []Chunk) {
-	for _, chunk := range chunks {
-		b.bytes += len(chunk.Payload)
+	for _, c := range chunks {
+		b.bytes += len(c.Payload)
 		b.add(`INSERT INTO chunks (workload, run, id, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			key.with([]byte(chunk.ID), []byte(chunk.Payload)))
+			key.with([]byte(c.ID), []byte(c.Payload)))
 	}
 }
 
 // RemoveChunks deletes chunks that no part lists.
 func (b *Batch) RemoveChunks(key Key, ids []ChunkID) {
 	for _, id := range ids {
-		b.bytes += usualChunk
+		b.bytes += chunk.UsualSize
 		b.add(`DELETE FROM chunks`+ofRun+` AND id = $3`, key.with([]byte(id)))
 	}
 }
@@ -48,8 +48,8 @@ func (b *Batch) RemoveStateChunks(key Key) { b.add(`DELETE FROM chunks`+ofSalt, 
 const ofSalt = ofRun + ` AND length(id) = $3 AND id BETWEEN $4 AND $5`
 
 func (k Key) salted(salt []byte) []any {
-	bound := func(b byte) []byte { return slices.Concat(salt, bytes.Repeat([]byte{b}, hashSize)) }
-	return k.with(len(salt)+hashSize, bound(0), bound(0xff))
+	bound := func(b byte) []byte { return slices.Concat(salt, bytes.Repeat([]byte{b}, chunk.HashSize)) }
+	return k.with(len(salt)+chunk.HashSize, bound(0), bound(0xff))
 }
 
 // StateChunks lists the chunks of a run's checkpoints: its last, and any that was cut short.
@@ -84,23 +84,29 @@ func (p Payload) listsChunks() bool {
 	return len(p) > 0 && (p[0] == encodingChunks || p[0] == encodingSaltedChunks)
 }
 
+var errDamagedList = errors.New("a stored list of chunks is damaged")
+
 // chunkIDs reads a payload that lists chunks.
 func (p Payload) chunkIDs() (salt []byte, ids []ChunkID, err error) {
 	hashes := p[1:]
 	if p[0] == encodingSaltedChunks && len(hashes) >= saltSize {
 		salt, hashes = hashes[:saltSize], hashes[saltSize:]
 	}
-	if len(hashes) == 0 || len(hashes)%hashSize != 0 {
-		return nil, nil, errors.New("a stored list of chunks is damaged")
+	if len(hashes) == 0 || len(hashes)%chunk.HashSize != 0 {
+		return nil, nil, errDamagedList
 	}
-	for hash := range slices.Chunk(hashes, hashSize) {
+	for hash := range slices.Chunk(hashes, chunk.HashSize) {
 		ids = append(ids, ChunkID(salt)+ChunkID(hash))
 	}
 	return salt, ids, nil
 }
 
-func (s Store) assemble(ctx context.Context, key Key, list Payload) (Body, error) {
+func (s Store) assemble(ctx context.Context, key Key, list Payload, reserve func(int64) error) (Body, error) {
 	salt, ids, err := list.chunkIDs()
+	most := min(run.MaxPayload, int64(len(ids))*chunk.MaxSize)
+	if err == nil {
+		err = reserve(most)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +127,9 @@ func (s Store) assemble(ctx context.Context, key Key, list Payload) (Body, error
 		if body[i] = chunks[id]; body[i] == nil {
 			return nil, fmt.Errorf("the part was replaced while it was read: chunk %x is gone", id)
 		}
+	}
+	if body.Size() > most {
+		return nil, errDamagedList
 	}
 	return body, nil
 }

@@ -3,9 +3,10 @@ package store
 import (
 	"bytes"
 	"testing"
-	"testing/iotest"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/agentdrain/agentdrain/internal/chunk"
 )
 
 func FuzzPayload(f *testing.F) {
@@ -21,27 +22,6 @@ func FuzzPayload(f *testing.F) {
 	})
 }
 
-func FuzzSplit(f *testing.F) {
-	f.Add([]byte("a turn of a conversation"), uint16(5000))
-	f.Fuzz(func(t *testing.T, pattern []byte, times uint16) {
-		body := bytes.Repeat(pattern, min(int(times), 3*maxChunk/(1+len(pattern))))
-		g, cutter := NewWithT(t), CutState(iotest.HalfReader(bytes.NewReader(body)), nil)
-		chunks, err := cutter.Next(len(body))
-		g.Expect(err).NotTo(HaveOccurred())
-		byID := map[ChunkID][]byte{}
-		for _, chunk := range chunks {
-			byID[chunk.ID], err = chunk.Payload.unpack()
-			g.Expect(len(byID[chunk.ID]), err).To(And(BeNumerically(">", 0), BeNumerically("<=", maxChunk)))
-		}
-		var joined []byte
-		_, ids, _ := cutter.List().chunkIDs()
-		for _, id := range ids {
-			joined = append(joined, byID[id]...)
-		}
-		g.Expect(bytes.Equal(joined, body)).To(BeTrue())
-	})
-}
-
 func FuzzChunkIDs(f *testing.F) {
 	f.Add(encodingChunks, make([]byte, 32))
 	f.Add(encodingChunks, make([]byte, 17))
@@ -49,7 +29,7 @@ func FuzzChunkIDs(f *testing.F) {
 	f.Add(encodingSaltedChunks, make([]byte, 3))
 	f.Fuzz(func(t *testing.T, encoding byte, list []byte) {
 		salt, ids, err := append(Payload{encoding}, list...).chunkIDs()
-		NewWithT(t).Expect(err == nil).To(Equal(len(ids) > 0 && len(salt)+len(ids)*hashSize == len(list)))
+		NewWithT(t).Expect(err == nil).To(Equal(len(ids) > 0 && len(salt)+len(ids)*chunk.HashSize == len(list)))
 	})
 }
 

@@ -82,44 +82,25 @@ func (b Body) Size() (size int64) {
 	return size
 }
 
-// ErrLarge says that a part is too large for ReadSmall.
-var ErrLarge = errors.New("the payload is large")
-
-// ReadSmall is Read for a part that takes little memory, as most do.
-func (s Store) ReadSmall(ctx context.Context, key Key, part string) (Body, error) {
-	const small = 64 << 10
-	var (
-		size    int
-		payload []byte
-	)
-	err := s.row(ctx, `SELECT length(data), CASE WHEN length(data) <= $4 THEN data END FROM payloads
-		WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part, small), &size, &payload)
-	if len(payload) > 0 && payload[0] == encodingS2 {
-		size, _ = s2.DecodedLen(payload[1:])
-	}
-	if size > small || Payload(payload).listsChunks() {
-		return nil, ErrLarge
-	}
-	return s.open(ctx, key, payload, err)
-}
-
 // Read returns one part of a run.
 func (s Store) Read(ctx context.Context, key Key, part string) (Body, error) {
-	var payload []byte
-	err := s.row(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part), &payload)
-	return s.open(ctx, key, payload, err)
+	return s.ReadWithin(ctx, key, part, func(int64) error { return nil })
 }
 
-func (s Store) open(ctx context.Context, key Key, payload Payload, err error) (Body, error) {
+// ReadWithin is Read for a caller who rations memory. Before a large part is read, reserve is
+// given the most that its size can be.
+func (s Store) ReadWithin(ctx context.Context, key Key, part string, reserve func(size int64) error) (Body, error) {
+	var payload []byte
+	err := s.row(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part), &payload)
 	switch {
 	case err != nil:
 		return nil, err
 	case payload == nil:
 		return nil, ErrNoPayload
-	case payload.listsChunks():
-		return s.assemble(ctx, key, payload)
+	case Payload(payload).listsChunks():
+		return s.assemble(ctx, key, payload, reserve)
 	default:
-		whole, err := payload.unpack()
+		whole, err := Payload(payload).unpack()
 		return Body{whole}, err
 	}
 }

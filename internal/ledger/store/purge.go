@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/agentdrain/agentdrain/internal/chunk"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -12,7 +13,7 @@ import (
 var partTables = [...]struct {
 	table, column string
 	weight        int
-}{{"payloads", "part", 1}, {"chunks", "id", usualChunk / run.BytesPerWeight}, {"events", "last", 1}}
+}{{"payloads", "part", 1}, {"chunks", "id", chunk.UsualSize / run.BytesPerWeight}, {"events", "last", 1}}
 
 const ofRun = ` WHERE workload = $1 AND run = $2`
 

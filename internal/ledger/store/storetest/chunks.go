@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega" //nolint:revive,staticcheck // A suite of tests.
 
+	"github.com/agentdrain/agentdrain/internal/chunk"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -18,15 +19,15 @@ func (s *subject) stateChunks() []store.ChunkID {
 	return ids
 }
 
-// putCut stores a part in one transaction, and returns the bytes that it adds.
-func (s *subject) putCut(part string, cutter *store.Cutter) (written int) {
-	chunks, err := cutter.Next(math.MaxInt)
+// putDelta stores a part in one transaction, and returns the bytes that it adds.
+func (s *subject) putDelta(part string, delta *store.Delta) (written int) {
+	chunks, err := delta.Next(math.MaxInt)
 	s.Expect(err).NotTo(HaveOccurred())
 	s.Expect(s.write(func(b *store.Batch) {
 		b.PutChunks(key, chunks)
-		b.Put(key, part, cutter.List())
+		b.Put(key, part, delta.List())
 		written = b.Bytes()
-		b.RemoveChunks(key, cutter.Unused())
+		b.RemoveChunks(key, delta.Unused())
 	})).To(Succeed())
 	return written
 }
@@ -47,7 +48,7 @@ func storesOnlyWhatChanged(s *subject) {
 		_, _ = random.Read(message)
 		conversation = append(conversation, message...)
 		state := fmt.Appendf(nil, `{"step": %d, "messages": "%s"}`, step, conversation)
-		written += s.putCut(run.PartState, store.CutState(bytes.NewReader(state), s.stateChunks()))
+		written += s.putDelta(run.PartState, store.StateDelta(chunk.Cut(bytes.NewReader(state)), s.stateChunks()))
 		s.expectPart(run.PartState, state)
 	}
 	s.Expect(written).To(BeNumerically("<", 12*steps*growth), "whole states would be 50 times the growth")
@@ -59,9 +60,9 @@ func storesOnlyWhatChanged(s *subject) {
 func keepsLargePartsApart(s *subject) {
 	body := make([]byte, 200<<10)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(body)
-	s.putCut(run.PartInput, store.CutPart(bytes.NewReader(body)))
+	s.putDelta(run.PartInput, store.PartDelta(chunk.Cut(bytes.NewReader(body))))
 	s.Expect(s.stateChunks()).To(BeEmpty())
-	s.putCut(run.PartState, store.CutState(bytes.NewReader(body), nil))
+	s.putDelta(run.PartState, store.StateDelta(chunk.Cut(bytes.NewReader(body)), nil))
 	each := len(s.stateChunks())
 	s.Expect(s.write(func(b *store.Batch) { b.RemoveStateChunks(key) })).To(Succeed())
 	s.Expect(s.stateChunks()).To(BeEmpty())

@@ -200,4 +200,3 @@ func refusesANewerSchema(s *subject) {
 	s.Expect(store.Begin(s.t.Context(), s.connect(), store.Candidate{})).Error().
 		To(And(MatchError(store.ErrNewerSchema), MatchError(ContainSubstring("version 9999"))))
 }
-
