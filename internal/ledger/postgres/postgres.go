@@ -121,11 +121,12 @@ func (d *Database) prepare(ctx context.Context) error {
 func (w *writer) Commit(ctx context.Context, statements []store.Statement) error {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
-	batch := &pgx.Batch{}
+	batch, written := &pgx.Batch{}, int64(0)
 	batch.Queue(`SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`)
 	for _, statement := range statements {
 		batch.Queue(statement.SQL, statement.Args...)
+		written += int64(statement.Bytes)
 	}
-	defer w.vacuumer.wrote(store.Bytes(statements))
+	defer w.vacuumer.wrote(written)
 	return w.writers.SendBatch(ctx, batch).Close()
 }

@@ -26,8 +26,9 @@ import (
 var embedded embed.FS
 
 const (
-	readers   = 5
-	lockRetry = 50 * time.Millisecond
+	readers       = 5
+	lockRetry     = 50 * time.Millisecond
+	backfillAfter = 1 << 20
 )
 
 // Database is a SQLite file.
@@ -99,6 +100,8 @@ type writer struct {
 	db       *sql.DB
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
+	// bulk is how much of large payloads the log may hold.
+	bulk int
 }
 
 func (w *writer) open(ctx context.Context, path string) (err error) {
@@ -121,6 +124,7 @@ func (w *writer) open(ctx context.Context, path string) (err error) {
 func (w *writer) Commit(ctx context.Context, statements []store.Statement) (err error) {
 	// The driver starts a goroutine for each statement whose context can end.
 	ctx = context.WithoutCancel(ctx)
+	w.backfillBefore(ctx, statements)
 	if err := w.exec(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
@@ -137,6 +141,23 @@ func (w *writer) Commit(ctx context.Context, statements []store.Statement) (err 
 		_ = w.exec(ctx, "ROLLBACK")
 	}
 	return err
+}
+
+// backfillBefore copies the log into the database in short pauses while large payloads are
+// written. SQLite would wait for a full log, which suits small writes since they share pages,
+// but with these would stall every commit for tens of milliseconds.
+func (w *writer) backfillBefore(ctx context.Context, statements []store.Statement) {
+	before := w.bulk
+	for _, statement := range statements {
+		if statement.Bulk {
+			w.bulk += statement.Bytes
+		}
+	}
+	if w.bulk > before && before >= backfillAfter {
+		// What fails here is left to SQLite's own turn.
+		_ = w.exec(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
+		w.bulk -= before
+	}
 }
 
 func (w *writer) exec(ctx context.Context, query string, args ...any) (err error) {

@@ -28,8 +28,10 @@ type Batch struct {
 // Bytes is the size of the payloads in the batch.
 func (b *Batch) Bytes() int { return b.bytes }
 
-func (b *Batch) add(sql string, args []any) {
-	b.statements = append(b.statements, Statement{sql, args})
+func (b *Batch) add(sql string, args []any) { b.addSized(Statement{SQL: sql, Args: args}) }
+
+func (b *Batch) addSized(statement Statement) {
+	b.statements, b.bytes = append(b.statements, statement), b.bytes+statement.Bytes
 }
 
 func (b *Batch) record(value any) string {

@@ -27,18 +27,17 @@ type Chunk struct {
 
 // PutChunks stores chunks, which mean nothing until a part lists them.
 func (b *Batch) PutChunks(key Key, chunks []Chunk) {
+	const insert = `INSERT INTO chunks (workload, run, id, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`
 	for _, c := range chunks {
-		b.bytes += len(c.Payload)
-		b.add(`INSERT INTO chunks (workload, run, id, data) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			key.with([]byte(c.ID), []byte(c.Payload)))
+		b.addSized(Statement{SQL: insert, Args: key.with([]byte(c.ID), []byte(c.Payload)), Bytes: len(c.Payload), Bulk: true})
 	}
 }
 
 // RemoveChunks deletes chunks that no part lists.
 func (b *Batch) RemoveChunks(key Key, ids []ChunkID) {
+	const remove = `DELETE FROM chunks` + ofRun + ` AND id = $3`
 	for _, id := range ids {
-		b.bytes += chunk.UsualSize
-		b.add(`DELETE FROM chunks`+ofRun+` AND id = $3`, key.with([]byte(id)))
+		b.addSized(Statement{SQL: remove, Args: key.with([]byte(id)), Bytes: run.BytesPerWeight, Bulk: true})
 	}
 }
 

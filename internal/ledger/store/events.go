@@ -27,8 +27,8 @@ func (b *Batch) Append(key Key, events []Event) {
 			row = append(binary.AppendVarint(row, int64(len(event.Data))), event.Data...)
 		}
 	}
-	b.bytes += len(row)
-	b.add(`INSERT INTO events (workload, run, last, data) VALUES ($1, $2, $3, $4)`, key.with(events[len(events)-1].N, row))
+	const insert = `INSERT INTO events (workload, run, last, data) VALUES ($1, $2, $3, $4)`
+	b.addSized(Statement{SQL: insert, Args: key.with(events[len(events)-1].N, row), Bytes: len(row)})
 }
 
 // Events returns the next events after a number: a page of about pageBytes, or less.

@@ -52,9 +52,9 @@ func (p Payload) unpack() ([]byte, error) {
 
 // Put stores one part of a run.
 func (b *Batch) Put(key Key, part string, payload Payload) {
-	b.bytes += len(payload)
-	b.add(`INSERT INTO payloads (workload, run, part, data) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (workload, run, part) DO UPDATE SET data = excluded.data`, key.with(part, []byte(payload)))
+	const upsert = `INSERT INTO payloads (workload, run, part, data) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (workload, run, part) DO UPDATE SET data = excluded.data`
+	b.addSized(Statement{SQL: upsert, Args: key.with(part, []byte(payload)), Bytes: len(payload)})
 }
 
 // Remove deletes one part of a run.

@@ -54,17 +54,9 @@ func (c Candidate) StandBy(holder string) {
 type Statement struct {
 	SQL  string
 	Args []any
-}
-
-// Bytes is the size of the payloads in some statements.
-func Bytes(statements []Statement) (size int64) {
-	for _, statement := range statements {
-		for _, arg := range statement.Args {
-			payload, _ := arg.([]byte)
-			size += int64(len(payload))
-		}
-	}
-	return size
+	// Bytes is about how much it writes of a payload. Bulk says that the payload is a large one.
+	Bytes int
+	Bulk  bool
 }
 
 // ErrNewerSchema says that the data belongs to a later release.
@@ -114,7 +106,7 @@ func Begin(ctx context.Context, database Database, candidate Candidate) (*Term, 
 	t := &Term{Store: Store{db, make(chan struct{}, db.Stats().MaxOpenConnections-1)}, Urgent: Store{db: db}, writer: writer}
 	err = t.row(ctx, `SELECT term FROM ledger`, nil, &t.number)
 	if err == nil {
-		err = writer.Commit(ctx, []Statement{{advanceTerm, []any{t.number, t.number + 1}}})
+		err = writer.Commit(ctx, []Statement{{SQL: advanceTerm, Args: []any{t.number, t.number + 1}}})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("beginning a term: %w", err), writer.Close())
@@ -132,7 +124,7 @@ func (t *Term) Commit(ctx context.Context, batch *Batch) error {
 	if batch.err != nil || len(batch.statements) == 0 {
 		return batch.err
 	}
-	return t.writer.Commit(ctx, append(batch.statements, Statement{advanceTerm, []any{t.number, t.number}}))
+	return t.writer.Commit(ctx, append(batch.statements, Statement{SQL: advanceTerm, Args: []any{t.number, t.number}}))
 }
 
 // Lost is closed if the writer's lock is.
