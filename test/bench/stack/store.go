@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +24,8 @@ func OpenStores(s *Scope, names string) (stores []Store) {
 	for name := range strings.SplitSeq(names, ",") {
 		store := Store{Name: name}
 		if name == "postgres" {
-			store.postgres = testbed.StartPostgres(s)
+			store.postgres = testbed.StartPostgres(s, "min_wal_size=1GB")
+			store.fillLog(s)
 		} else if name != "sqlite" {
 			s.Fatalf("there is no store %q; choose from sqlite,postgres", name)
 		}
@@ -32,17 +34,32 @@ func OpenStores(s *Scope, names string) (stores []Store) {
 	return stores
 }
 
+// fillLog makes the log's files, which a server that has been in use has and recycles. A new one
+// stalls every commit while it makes each.
+func (st Store) fillLog(s *Scope) {
+	const files = 64
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, st.url("postgres"))
+	s.Must(err)
+	defer conn.Close(ctx)
+	for _, sql := range append(slices.Repeat([]string{"SELECT txid_current()", "SELECT pg_switch_wal()"}, files), "CHECKPOINT") {
+		_, err := conn.Exec(ctx, sql)
+		s.Must(err)
+	}
+}
+
+func (st Store) url(database string) string {
+	return "postgres://postgres@" + st.postgres.Line.Target() + "/" + database + "?sslmode=disable"
+}
+
 // NewDatabase returns a SQLite file's path or a Postgres URL. The database goes with the scope,
 // so that no later sample pays for its vacuum.
 func (st Store) NewDatabase(ctx context.Context, s *Scope) string {
 	if st.postgres == nil {
 		return filepath.Join(s.TempDir(), "ledger.db")
 	}
-	url := func(name string) string {
-		return "postgres://postgres@" + st.postgres.Line.Target() + "/" + name + "?sslmode=disable"
-	}
 	name := fmt.Sprint("sample", time.Now().UnixNano())
-	conn, err := pgx.Connect(ctx, url("postgres"))
+	conn, err := pgx.Connect(ctx, st.url("postgres"))
 	s.Must(err)
 	s.Cleanup(func() {
 		ctx := context.WithoutCancel(ctx)
@@ -51,5 +68,5 @@ func (st Store) NewDatabase(ctx context.Context, s *Scope) string {
 	})
 	_, err = conn.Exec(ctx, "CREATE DATABASE "+name)
 	s.Must(err)
-	return url(name)
+	return st.url(name)
 }
