@@ -32,7 +32,7 @@ type engine struct {
 	term *store.Term
 	log  *slog.Logger
 	// bulk is for the slices of large work. They share no transaction with the commands, which so
-	// wait for at most one.
+	// wait for at most one of theirs.
 	commands, bulk chan command
 	stopped        chan struct{}
 
@@ -104,21 +104,28 @@ func (e *engine) run(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	go e.sweep(ctx)
-	for {
+	for queue := e.commands; ; {
+		// Slices take turns with commands, and never two in a row while one waits.
+		bulk := e.bulk
+		if queue == bulk && len(e.commands) > 0 {
+			bulk = nil
+		}
 		var next command
-		queue := e.commands
+		others := maxBatchCommands
+		queue = e.commands
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
 			next = e.tick
 		case next = <-e.commands:
-		case next = <-e.bulk:
-			queue = e.bulk
+		case next = <-bulk:
+			// Where every commit is slow, a few more slices cost the small writes little.
+			queue, others = e.bulk, int(e.term.QuickestCommit()/sliceTime)
 		}
 		tx := &txn{engine: e, ctx: ctx, now: time.Now()}
 		next(tx)
-		for n := min(len(queue), maxBatchCommands); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
+		for n := min(len(queue), others); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
 			(<-queue)(tx)
 		}
 		if err := tx.commit(); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 	transferBudget = 4 * run.MaxPayload
 	transferShare  = 2 * run.MaxPayload
 	// stagingRoom is the memory that a body takes on its way in, however large it is.
-	stagingRoom = 2 << 20
+	stagingRoom = wire.Window + slicesAhead*sliceBytes
 )
 
 // share is what one workload may take of the ledger at a time.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,10 +14,15 @@ import (
 )
 
 const (
-	// sliceChunks is how much of a large body one command takes: about 256 KiB, so that the
-	// small writes behind it hardly wait.
+	// A slice is how much of a large body one command stores: about 256 KiB, in about sliceTime,
+	// so that the small writes behind it hardly wait.
 	sliceChunks = 16
 	sliceBytes  = sliceChunks * chunk.UsualSize
+	sliceTime   = time.Millisecond
+	// sliceDeletions take no longer.
+	sliceDeletions = 2 * sliceChunks
+	// slicesAhead of one body may wait for the engine.
+	slicesAhead = 4
 )
 
 // staging is the right to add and delete some of a run's chunks over many transactions. It
@@ -48,14 +54,19 @@ func (tx *txn) spoilStagings(key store.Key) {
 // endStaging deletes the chunks that no part lists. If the term ends first, they go with the
 // run's next large checkpoint, or with the run.
 func (e *engine) endStaging(ctx context.Context, s *staging, garbage []store.ChunkID) {
-	for ids := range slices.Chunk(garbage, sliceChunks) {
-		_ = e.inBulk(ctx, func(tx *txn) {
-			// A later checkpoint may count on them.
-			if !s.ofState || !s.spoiled {
-				tx.batch.RemoveChunks(s.key, ids)
-			}
+	var commits errgroup.Group
+	commits.SetLimit(slicesAhead)
+	for ids := range slices.Chunk(garbage, sliceDeletions) {
+		commits.Go(func() error {
+			return e.inBulk(ctx, func(tx *txn) {
+				// A later checkpoint may count on them.
+				if !s.ofState || !s.spoiled {
+					tx.batch.RemoveChunks(s.key, ids)
+				}
+			})
 		})
 	}
+	_ = commits.Wait()
 	_ = e.post(ctx, func(tx *txn) {
 		if tx.stagings[s.key] = slices.DeleteFunc(tx.stagings[s.key], func(other *staging) bool { return other == s }); len(tx.stagings[s.key]) == 0 {
 			delete(tx.stagings, s.key)
@@ -130,10 +141,10 @@ func (e *engine) deltaFor(ctx context.Context, s *staging, body chunk.Source) (*
 	return store.StateDelta(body, stored), err
 }
 
-// storeSlices stores all but the last few chunks, and receives each slice while the one before commits.
+// storeSlices stores all but the last few chunks.
 func (e *engine) storeSlices(ctx context.Context, s *staging, delta *store.Delta) (last []store.Chunk, stored []store.ChunkID, _ error) {
 	var commits errgroup.Group
-	commits.SetLimit(1)
+	commits.SetLimit(slicesAhead)
 	for {
 		chunks, err := delta.Next(sliceChunks)
 		if err != nil || len(chunks) < sliceChunks {

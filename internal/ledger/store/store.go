@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/pressly/goose/v3"
 )
@@ -91,9 +92,10 @@ type Store struct {
 type Term struct {
 	Store
 	// Urgent reads for the commit loop, and waits for no other reader.
-	Urgent Store
-	writer Writer
-	number int64
+	Urgent   Store
+	writer   Writer
+	number   int64
+	quickest time.Duration
 }
 
 // Begin waits for the writer's lock, and fences every earlier term.
@@ -124,8 +126,16 @@ func (t *Term) Commit(ctx context.Context, batch *Batch) error {
 	if batch.err != nil || len(batch.statements) == 0 {
 		return batch.err
 	}
-	return t.writer.Commit(ctx, append(batch.statements, Statement{SQL: advanceTerm, Args: []any{t.number, t.number}}))
+	began := time.Now()
+	err := t.writer.Commit(ctx, append(batch.statements, Statement{SQL: advanceTerm, Args: []any{t.number, t.number}}))
+	if took := time.Since(began); t.quickest == 0 || took < t.quickest {
+		t.quickest = took
+	}
+	return err
 }
+
+// QuickestCommit is about what the disk and the network add to each. It is for Commit's caller.
+func (t *Term) QuickestCommit() time.Duration { return t.quickest }
 
 // Lost is closed if the writer's lock is.
 func (t *Term) Lost() <-chan struct{} { return t.writer.Lost() }
