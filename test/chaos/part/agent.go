@@ -68,12 +68,16 @@ func (o *owner) report(e history.Event) {
 
 func (o *owner) steps() int { return strings.Count(o.trail, ",") }
 
-// state pads the trail after a step L, so that it travels and is stored in chunks.
+// state pads the trail after a step L, so that it travels and is stored in chunks. Every padding
+// of a run begins alike, and some take more than one transaction.
 func (o *owner) state() []byte {
 	var padding []byte
 	if n := o.steps(); n > 0 && n <= len(o.Input) && o.Input[n-1] == 'L' {
-		padding = make([]byte, 2*wire.InlineLimit)
-		_, _ = rand.NewChaCha8(sha256.Sum256([]byte(o.trail))).Read(padding)
+		const shared = 3 * wire.InlineLimit
+		seed := sha256.Sum256([]byte(o.trail))
+		padding = make([]byte, shared+int(seed[0])*(2<<10))
+		_, _ = rand.NewChaCha8(sha256.Sum256([]byte(o.ID))).Read(padding[:shared])
+		_, _ = rand.NewChaCha8(seed).Read(padding[shared:])
 	}
 	return append([]byte(o.trail+"\n"), padding...)
 }
