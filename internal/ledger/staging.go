@@ -88,7 +88,7 @@ func (e *engine) stage(ctx context.Context, c *call, body chunk.Source, apply co
 	ctx = context.WithoutCancel(ctx)
 	s, err := ask(ctx, e, func(tx *txn) (*staging, error) {
 		if c.KeepsState() && !tx.owns(c) {
-			// It is hashed, and gets its first reply again or is fenced.
+			// Nothing of it is stored. It gets its first reply again, or is fenced.
 			return &staging{key: c.key, ofState: true, spoiled: true}, nil
 		}
 		return tx.beginStaging(c.key, c.KeepsState()), nil
