@@ -22,6 +22,8 @@ const (
 	queueLength      = 4096
 	maxBatchCommands = 1024
 	maxBatchBytes    = 1 << 20
+	// busyFor is how long after a small call another is expected.
+	busyFor = 10 * time.Millisecond
 )
 
 // command runs on the engine's goroutine. It must not block on anything but the store.
@@ -43,6 +45,7 @@ type engine struct {
 	stagings  map[store.Key][]*staging
 	lastID    store.WorkloadID
 	lastTick  time.Time
+	lastCall  time.Time
 
 	// These are safe for concurrent use. proofs maps a token's digest to its caller.
 	proofs     sync.Map
@@ -104,34 +107,41 @@ func (e *engine) run(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	go e.sweep(ctx)
-	for queue := e.commands; ; {
-		// Slices take turns with commands, and never two in a row while one waits.
-		bulk := e.bulk
-		if queue == bulk && len(e.commands) > 0 {
-			bulk = nil
-		}
-		var next command
-		others := maxBatchCommands
-		queue = e.commands
+	var rested <-chan time.Time
+	for bulk := e.bulk; ; {
+		var err error
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
-			next = e.tick
-		case next = <-e.commands:
-		case next = <-bulk:
+			err = e.commitWith(ctx, e.tick, e.commands, maxBatchCommands)
+		case next := <-e.commands:
+			err = e.commitWith(ctx, next, e.commands, maxBatchCommands)
+		case next := <-bulk:
+			began := time.Now()
 			// Where every commit is slow, a few more slices cost the small writes little.
-			queue, others = e.bulk, int(e.term.QuickestCommit()/sliceTime)
+			err = e.commitWith(ctx, next, bulk, int(e.term.QuickestCommit()/sliceTime))
+			// While small calls are coming, slices take at most half of the time.
+			if began.Sub(e.lastCall) < busyFor {
+				bulk, rested = nil, time.After(time.Since(began))
+			}
+		case <-rested:
+			bulk = e.bulk
 		}
-		tx := &txn{engine: e, ctx: ctx, now: time.Now()}
-		next(tx)
-		for n := min(len(queue), others); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
-			(<-queue)(tx)
-		}
-		if err := tx.commit(); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// commitWith makes one transaction of a command and some others that have queued.
+func (e *engine) commitWith(ctx context.Context, first command, queue <-chan command, others int) error {
+	tx := &txn{engine: e, ctx: ctx, now: time.Now()}
+	first(tx)
+	for n := min(len(queue), others); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
+		(<-queue)(tx)
+	}
+	return tx.commit()
 }
 
 func (e *engine) tick(tx *txn) {
