@@ -22,8 +22,8 @@ const (
 	queueLength      = 4096
 	maxBatchCommands = 1024
 	maxBatchBytes    = 1 << 20
-	// busyFor is how long after a small call another is expected.
-	busyFor = 10 * time.Millisecond
+	// Once a slice has kept a command waiting, slices take at most half of the time for yieldFor.
+	yieldFor = 30 * time.Millisecond
 )
 
 // command runs on the engine's goroutine. It must not block on anything but the store.
@@ -45,7 +45,6 @@ type engine struct {
 	stagings  map[store.Key][]*staging
 	lastID    store.WorkloadID
 	lastTick  time.Time
-	lastCall  time.Time
 
 	// These are safe for concurrent use. proofs maps a token's digest to its caller.
 	proofs     sync.Map
@@ -107,7 +106,10 @@ func (e *engine) run(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	go e.sweep(ctx)
-	var rested <-chan time.Time
+	var (
+		lastDelayed time.Time
+		rested      <-chan time.Time
+	)
 	for bulk := e.bulk; ; {
 		var err error
 		select {
@@ -121,8 +123,10 @@ func (e *engine) run(ctx context.Context) error {
 			began := time.Now()
 			// Where every commit is slow, a few more slices cost the small writes little.
 			err = e.commitWith(ctx, next, bulk, int(e.term.QuickestCommit()/sliceTime))
-			// While small calls are coming, slices take at most half of the time.
-			if began.Sub(e.lastCall) < busyFor {
+			if len(e.commands) > 0 {
+				lastDelayed = began
+			}
+			if began.Sub(lastDelayed) < yieldFor {
 				bulk, rested = nil, time.After(time.Since(began))
 			}
 		case <-rested:

@@ -145,7 +145,6 @@ func (s *session) take(ctx context.Context, e *engine, who caller, up *wire.Up) 
 			replies[i] = &wire.Item{Item: &wire.Item_Reply{Reply: tx.execute(c)}}
 		}
 		if len(replies) > 0 {
-			tx.lastCall = tx.now
 			tx.then(func() { s.outbox.Put(replies...) })
 		}
 	})
