@@ -52,6 +52,21 @@ func TestCommitsAreSynchronousAndNoStuckTransactionHoldsThemUp(t *testing.T) {
 	})).To(Succeed())
 }
 
+func TestReplacedCheckpointsAreVacuumedWithoutAutovacuum(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	term, database, err := begin(t, testbed.StartPostgres(t, "autovacuum=off").NewDatabase(t))
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(term.End()).To(Succeed()) }()
+	g.Eventually(func() (vacuums int, _ error) {
+		var b store.Batch
+		b.Put(store.Key{Run: "r"}, "state", make(store.Payload, 1<<20))
+		g.Expect(term.Commit(t.Context(), &b)).To(Succeed())
+		err := database.Reader().QueryRowContext(t.Context(), `SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'payloads'`).Scan(&vacuums)
+		return vacuums, err
+	}, "1m").Should(BeNumerically(">", 1))
+}
+
 func TestABadConnectionStringIsNotQuoted(t *testing.T) {
 	_, err := postgres.Open("postgres://user:hunter2@host:port/db")
 	NewWithT(t).Expect(err).To(MatchError(And(ContainSubstring("connection string"), Not(ContainSubstring("hunter2")))))
