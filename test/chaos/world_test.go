@@ -126,7 +126,7 @@ func (w *world) startLedgers(store string) {
 		w.ledgers = append(w.ledgers, w.start("ledger", name, ledgerPorts, "DATABASE="+database, "CA_CERT="+string(certPEM), "CA_KEY="+string(keyPEM)))
 	}
 	if store == onSQLite {
-		start("only", "sqlite:"+filepath.Join(w.t.TempDir(), "ledger.db"))
+		start("only", filepath.Join(w.t.TempDir(), "ledger.db"))
 	} else {
 		w.postgres = testbed.StartPostgres(w.t)
 		database, address := w.postgres.NewDatabase(w.t), w.postgres.Line.Address()
