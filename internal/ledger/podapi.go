@@ -105,7 +105,7 @@ func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body
 			return nil, nil, err
 		}
 	}
-	body, err = e.term.ReadWithin(ctx, key, part, func(size int64) (err error) {
+	body, err = e.term.Read(ctx, key, part, func(size int64) (err error) {
 		room, err = e.shares.transfer(ctx, key.Workload, size)
 		return err
 	})

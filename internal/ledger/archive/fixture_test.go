@@ -141,7 +141,7 @@ func expectKept(g *WithT, path string, stored, loaded any) {
 func expectParts(t *testing.T, term *store.Term, id store.WorkloadID) {
 	g, key := NewWithT(t), store.Key{Workload: id, Run: "ID"}
 	for part, want := range map[string][]byte{run.PartState: longState, run.PartInput: compressed, receipt: {0, 0xff}} {
-		body, err := term.Read(t.Context(), key, part)
+		body, err := term.Read(t.Context(), key, part, func(int64) error { return nil })
 		g.Expect(bytes.Join(body, nil), err).To(Equal(want), part)
 	}
 	g.Expect(term.Events(t.Context(), key, 0, 1<<10)).To(Equal(events))

@@ -82,14 +82,8 @@ func (b Body) Size() (size int64) {
 	return size
 }
 
-// Read returns one part of a run.
-func (s Store) Read(ctx context.Context, key Key, part string) (Body, error) {
-	return s.ReadWithin(ctx, key, part, func(int64) error { return nil })
-}
-
-// ReadWithin is Read for a caller who rations memory. Before a large part is read, reserve is
-// given the most that its size can be.
-func (s Store) ReadWithin(ctx context.Context, key Key, part string, reserve func(size int64) error) (Body, error) {
+// Read returns one part of a run. Before a large one is read, reserve is given the most that its size can be.
+func (s Store) Read(ctx context.Context, key Key, part string, reserve func(size int64) error) (Body, error) {
 	var payload []byte
 	err := s.row(ctx, `SELECT data FROM payloads WHERE workload = $1 AND run = $2 AND part = $3`, key.with(part), &payload)
 	switch {

@@ -33,7 +33,14 @@ func (s *subject) putDelta(part string, delta *store.Delta) (written int) {
 }
 
 func (s *subject) expectPart(part string, want []byte) {
-	body, err := s.Read(s.t.Context(), key, part)
+	reserved := int64(0)
+	body, err := s.Read(s.t.Context(), key, part, func(size int64) error {
+		reserved = size
+		return nil
+	})
+	if len(body) > 1 {
+		s.Expect(reserved).To(BeNumerically(">=", len(want)))
+	}
 	s.Expect(err).NotTo(HaveOccurred())
 	s.Expect(bytes.Equal(bytes.Join(body, nil), want)).To(BeTrue(), part)
 }

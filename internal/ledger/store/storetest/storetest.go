@@ -52,6 +52,8 @@ var (
 	noon = time.Date(2027, time.January, 1, 12, 0, 0, 0, time.UTC)
 )
 
+func unrationed(int64) error { return nil }
+
 func (s *subject) connect() store.Database {
 	database, err := s.open()
 	s.Expect(err).NotTo(HaveOccurred())
@@ -89,7 +91,7 @@ func (s *subject) save(r run.Run, was *run.Stored, state string) error {
 }
 
 func (s *subject) state() []byte {
-	state, err := s.Read(s.t.Context(), key, run.PartState)
+	state, err := s.Read(s.t.Context(), key, run.PartState, unrationed)
 	s.Expect(err).NotTo(HaveOccurred())
 	return slices.Concat(state...)
 }
@@ -116,7 +118,7 @@ func loadsWhatWasCommitted(s *subject) {
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: "ended"})).To(Equal(&ended))
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload + 1, Run: "ended"})).To(BeNil())
 	s.Expect(s.state()).To(BeEquivalentTo("\x00\xff"))
-	s.Expect(s.Read(s.t.Context(), key, run.PartResult)).Error().To(MatchError(store.ErrNoPayload))
+	s.Expect(s.Read(s.t.Context(), key, run.PartResult, unrationed)).Error().To(MatchError(store.ErrNoPayload))
 }
 
 func refusesAStaleEpoch(s *subject) {
