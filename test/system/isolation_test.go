@@ -36,8 +36,8 @@ func TestAPodReachesOnlyItsOwnWorkloadsRuns(t *testing.T) {
 		w.Expect(stranger.post("/v1/runs/r/"+verb, "").Status).To(Equal(http.StatusNotFound), verb)
 	}
 	w.Expect(stranger.post("/v1/runs/r/succeed?epoch=1&seq=9", "")).To(refusal(http.StatusConflict, "fenced"))
-	a.submit("queued")
 	a.agent.Kill()
+	w.Expect(w.admin(http.MethodPost, "submit?run=queued&handler=work", "").Status).To(Equal(http.StatusCreated))
 	w.Expect(stranger.start("r").State).To(BeNil(), "the same ID is another run")
 	a.restartAgent()
 	w.Expect([]string{a.next().ID, a.next().ID}).To(ConsistOf("r", "queued"))

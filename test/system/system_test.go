@@ -56,10 +56,13 @@ type turn struct {
 	outcome chan func() ([]byte, error)
 }
 
+// handlers are those of a new process. It gets its own turns, so that next never yields a dead one's.
 func (p *pod) handlers() map[string]agentdrain.Handler {
+	turns := make(chan *turn, 1000)
+	p.turns = turns
 	return map[string]agentdrain.Handler{"work": func(ctx context.Context, r *agentdrain.Run) ([]byte, error) {
 		t := &turn{Run: r, ctx: ctx, outcome: make(chan func() ([]byte, error), 1)}
-		p.turns <- t
+		turns <- t
 		select {
 		case outcome := <-t.outcome:
 			return outcome()
@@ -70,7 +73,7 @@ func (p *pod) handlers() map[string]agentdrain.Handler {
 }
 
 func (w *world) pod() *pod {
-	p := &pod{w: w, turns: make(chan *turn, 1000)}
+	p := &pod{w: w}
 	p.Pod, p.agent = w.StartAgentPod(p.handlers())
 	return p
 }
