@@ -22,6 +22,8 @@ type session struct {
 	pod      *run.Pod
 	outbox   *wire.Outbox[*wire.Item]
 	end      context.CancelCauseFunc
+	// gone is closed once the pod is. It gets no other session, so this one first empties its outbox.
+	gone chan struct{}
 
 	opened time.Time
 	// heardAfter is the time from opened to the latest message. While the ledger itself keeps
@@ -45,7 +47,7 @@ func (a *podAPI) Session(stream wire.Ledger_SessionServer) error {
 	if err != nil {
 		return err
 	}
-	s := &session{outbox: wire.NewOutbox[*wire.Item](), end: end, opened: time.Now()}
+	s := &session{outbox: wire.NewOutbox[*wire.Item](), end: end, gone: make(chan struct{}), opened: time.Now()}
 	defer func() { _ = e.post(context.WithoutCancel(ctx), s.disconnect) }()
 	if _, err := ask(ctx, e, func(tx *txn) (struct{}, error) { return struct{}{}, s.connect(tx, who) }); err != nil {
 		return unavailable(err)
@@ -91,6 +93,10 @@ func (s *session) send(ctx context.Context, stream wire.Ledger_SessionServer) er
 		case <-ctx.Done():
 			return nil
 		case <-s.outbox.Ready():
+		case <-s.gone:
+			if s.outbox.Len() == 0 {
+				return errUnknownPod
+			}
 		}
 		// An empty message answers a heartbeat, so that the sidecar can tell a dead ledger.
 		if err := stream.Send(&wire.Down{Items: s.outbox.Take()}); err != nil {
@@ -130,11 +136,7 @@ func (s *session) take(ctx context.Context, e *engine, who caller, up *wire.Up) 
 	}
 	return e.postCalls(ctx, who.workload, len(calls), size, func(tx *txn) {
 		w, p := tx.podOf(who)
-		if tx.sessions[who.pod] != s {
-			return
-		}
-		if p == nil {
-			s.end(errUnknownPod)
+		if p == nil || tx.sessions[who.pod] != s {
 			return
 		}
 		if report := up.GetReport(); report != nil {

@@ -116,6 +116,10 @@ func (tx *txn) collect(w *workload) {
 	for _, p := range changes.GonePods {
 		delete(tx.byPod, p.UID)
 		tx.proofs.Delete(p.Proof)
+		if s := tx.sessions[p.UID]; s != nil {
+			delete(tx.sessions, p.UID)
+			tx.then(func() { close(s.gone) })
+		}
 	}
 	for _, record := range changes.Records {
 		tx.then(func() {

@@ -1,6 +1,7 @@
 package system_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -134,4 +135,27 @@ func TestAPodThatIsGoneLosesItsRunsAndItsAccess(t *testing.T) {
 	w.Expect(b.next().ID).To(Equal("r"))
 	w.Eventually(turn.stopped).Should(MatchError(agentdrain.ErrFenced))
 	w.Expect(a.raw(http.MethodGet, "/v1/runs/r/input", nil).Status).To(Equal(http.StatusServiceUnavailable))
+}
+
+// It gets no other session, so the last one must not end before it has told of the loss.
+func TestAPodThatIsGoneInMidCallHearsThatItsRunsAreFenced(t *testing.T) {
+	w := newWorld(t, longLease)
+	for round := range 5 {
+		a := w.pod()
+		var refusals []chan error
+		for n := range 8 {
+			turn := a.start(fmt.Sprint(round, "-", n))
+			refusals = append(refusals, async(func() (err error) {
+				for err == nil {
+					err = turn.checkpoint("1")
+				}
+				return err
+			}))
+		}
+		w.DeclareGone(a.UID)
+		for _, refused := range refusals {
+			w.Eventually(refused).Should(Receive(MatchError(agentdrain.ErrFenced)))
+		}
+		w.Expect(w.admin(http.MethodPost, "stop?all", "")).To(ok(`"runs":8`))
+	}
 }
