@@ -230,6 +230,8 @@ func streams(s *stage) {
 	s.Expect(b.event("follow")).To(has("kind", "data", "data", "void"))
 	b.Stop()
 	b.Start()
+	// A run that is sent to the last sidecar would wait a lease for a process to claim it.
+	s.Eventually(b.Ready).Should(BeTrue())
 	a.kill()
 	b.event("run")
 	b.must("emit", "data", "again")
