@@ -22,7 +22,7 @@ func startDBOS(ctx context.Context, r *rig) func(string) error {
 				state := r.meter.next(id)
 				return base64.StdEncoding.EncodeToString(state[:len(state)/4*3]), nil
 			})
-			if err != nil || state == "" {
+			if err != nil || state == "" || isBrief(id) {
 				return true, err
 			}
 		}

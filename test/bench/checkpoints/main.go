@@ -64,13 +64,14 @@ func compare(ctx context.Context, s *stack.Scope) {
 	stores := stack.OpenStores(s, "sqlite,postgres")
 	for range *repeats {
 		names = slices.DeleteFunc(names, func(name string) (failed bool) {
-			return !s.Try(ctx, name, patience+2**window, func(ctx context.Context, s *stack.Scope) {
+			return !s.Try(ctx, name, patience+4**window, func(ctx context.Context, s *stack.Scope) {
 				sample(ctx, name, &rig{s, new(meter), stores[0], stores[1]})
 			})
 		})
 	}
 	compareWithBest(names, latency, "Latency", -1)
-	compareWithBest(names, rate(), "Rate", 1)
+	compareWithBest(names, rate("Checkpoints"), "Checkpoints a second", 1)
+	compareWithBest(names, rate(briefRuns), briefRuns+" a second", 1)
 }
 
 // compareWithBest divides agentdrain's medians by the best peer's. The sign says whether more is better.
@@ -88,9 +89,12 @@ func compareWithBest(names []string, measure, title string, sign float64) {
 	}
 }
 
-const latency = "One run's latency, p50 (ms)"
+const (
+	latency   = "One run's latency, p50 (ms)"
+	briefRuns = "Runs of one step"
+)
 
-func rate() string { return fmt.Sprintf("Checkpoints a second, %d runs", *runs) }
+func rate(of string) string { return fmt.Sprintf("%s a second, %d at once", of, *runs) }
 
 func sample(ctx context.Context, name string, r *rig) {
 	execute := subjects[name](ctx, r)
@@ -99,7 +103,14 @@ func sample(ctx context.Context, name string, r *rig) {
 	r.Must(err)
 	suite.Add(latency, name, figures.Median(alone.milliseconds))
 
-	together, err := r.meter.measure(execute, "together", *runs, *window)
-	r.Must(err)
-	suite.Add(rate(), name, together.steps/window.Seconds())
+	measureRate := func(of, prefix string, execute func(string) error) {
+		together, err := r.meter.measure(execute, prefix, *runs, *window)
+		r.Must(err)
+		suite.Add(rate(of), name, together.steps/window.Seconds())
+	}
+	measureRate("Checkpoints", "together", execute)
+	measureRate(briefRuns, "caller", r.meter.inBriefRuns(execute))
+	if strings.HasPrefix(name, "agentdrain") {
+		measureRate("Effects", withEffects, execute)
+	}
 }

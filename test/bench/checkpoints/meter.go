@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,9 @@ type reading struct {
 
 // next is a run's next state, or nil when it should end.
 func (m *meter) next(id string) []byte {
+	if isBrief(id) {
+		return stack.Noise(stateSize)
+	}
 	assembled, more := m.record(id)
 	if !more {
 		return nil
@@ -87,4 +91,19 @@ func (m *meter) measure(execute func(id string) error, prefix string, runs int, 
 		return reading{}, errors.New("no step fell within the window")
 	}
 	return m.reading, nil
+}
+
+// brief begins the IDs of runs that end after one step.
+const brief = "brief"
+
+func isBrief(id string) bool { return strings.HasPrefix(id, brief) }
+
+// inBriefRuns takes each step in a run of its own, so the meter times whole runs.
+func (m *meter) inBriefRuns(execute func(id string) error) func(id string) error {
+	return func(id string) (err error) {
+		for n := 0; err == nil && m.next(id) != nil; n++ {
+			err = execute(fmt.Sprint(brief, "-", id, "-", n))
+		}
+		return err
+	}
 }

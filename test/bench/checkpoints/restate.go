@@ -42,7 +42,7 @@ func serveRestateHandlers(r *rig) (address string) {
 			if err != nil {
 				return false, err
 			}
-			if len(state) == 0 {
+			if len(state) == 0 || isBrief(id) {
 				return true, nil
 			}
 		}

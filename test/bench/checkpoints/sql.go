@@ -40,7 +40,7 @@ func startBatchedSQL(ctx context.Context, r *rig) func(string) error {
 			queue <- write{id, state, committed}
 			select {
 			case err := <-committed:
-				if err != nil {
+				if err != nil || isBrief(id) {
 					return err
 				}
 			case <-ctx.Done():

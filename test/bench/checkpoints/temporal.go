@@ -50,7 +50,7 @@ func temporalWork(ctx workflow.Context, id string) error {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: time.Minute})
 	for {
 		var state []byte
-		if err := workflow.ExecuteActivity(ctx, "step", id).Get(ctx, &state); err != nil || len(state) == 0 {
+		if err := workflow.ExecuteActivity(ctx, "step", id).Get(ctx, &state); err != nil || len(state) == 0 || isBrief(id) {
 			return err
 		}
 	}

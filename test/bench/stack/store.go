@@ -15,8 +15,9 @@ import (
 
 // Store makes databases of one kind.
 type Store struct {
-	Name     string
-	postgres *testbed.Postgres
+	Name string
+	// postgres is the server's address.
+	postgres string
 }
 
 // OpenStores takes names with commas between them, and starts a server for Postgres.
@@ -24,7 +25,7 @@ func OpenStores(s *Scope, names string) (stores []Store) {
 	for name := range strings.SplitSeq(names, ",") {
 		store := Store{Name: name}
 		if name == "postgres" {
-			store.postgres = testbed.StartPostgres(s, "min_wal_size=1GB")
+			store.postgres = reach(s, testbed.StartPostgres(s, "min_wal_size=1GB").Line.Target())
 			store.fillLog(s)
 		} else if name != "sqlite" {
 			s.Fatalf("there is no store %q; choose from sqlite,postgres", name)
@@ -49,13 +50,13 @@ func (st Store) fillLog(s *Scope) {
 }
 
 func (st Store) url(database string) string {
-	return "postgres://postgres@" + st.postgres.Line.Target() + "/" + database + "?sslmode=disable"
+	return "postgres://postgres@" + st.postgres + "/" + database + "?sslmode=disable"
 }
 
 // NewDatabase returns a SQLite file's path or a Postgres URL. The database goes with the scope,
 // so that no later sample pays for its vacuum.
 func (st Store) NewDatabase(ctx context.Context, s *Scope) string {
-	if st.postgres == nil {
+	if st.postgres == "" {
 		return filepath.Join(s.TempDir(), "ledger.db")
 	}
 	name := fmt.Sprint("sample", time.Now().UnixNano())
