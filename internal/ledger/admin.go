@@ -109,7 +109,7 @@ func (o *order) withBody(c *call, apply command) error {
 		err = o.stage(o.ctx, c, chunk.Cut(io.MultiReader(bytes.NewReader(head), body)), apply)
 	default:
 		c.pack(head)
-		_, err = askWithin(o.ctx, o.engine, o.workload, len(c.payload), apply.asQuestion)
+		_, err = askWithin(o.ctx, o.engine, o.workload, load{[]*call{c}, len(c.payload)}, apply.asQuestion)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return wire.CheckSize(run.MaxPayload + 1)
@@ -259,7 +259,7 @@ func (o *order) resolve() error {
 		}
 		effect, err := w.Resolve(r, o.Get("key"), finding, receipt.snapshot.Size, tx.now)
 		if err == nil && finding == run.Done {
-			tx.putOnce(key, run.PartReceipt(effect), receipt.keep())
+			tx.put(key, run.PartReceipt(effect), receipt.keep())
 		}
 		return r.Info(), err
 	}

@@ -60,6 +60,8 @@ func (tx *txn) moveRuns(from, to store.WorkloadID, ids []string) (moved int) {
 	if old == nil || heir == nil {
 		return 0
 	}
+	tx.lookUpRuns(old, ids)
+	tx.lookUpRuns(heir, ids)
 	for _, id := range ids {
 		if r := tx.recall(tx.use(old), id); r != nil && !r.Purging && tx.recall(tx.use(heir), id) == nil {
 			key := store.Key{Workload: from, Run: id}

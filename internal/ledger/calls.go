@@ -104,7 +104,7 @@ func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err 
 		return err
 	}
 	if reply.GetCreated() {
-		tx.batch.Put(c.key, run.PartInput, c.keep())
+		tx.put(c.key, run.PartInput, c.keep())
 	}
 	reply.Info = toJSON(r.Info())
 	return nil
@@ -125,11 +125,11 @@ func (tx *txn) steer(w *workload, c *call, reply *wire.Reply) (err error) {
 		}
 	case *wire.Call_Signal:
 		signal := run.Signal{Name: op.Signal.GetName(), ID: op.Signal.GetId()}
-		if r.Signals > 0 && tx.has(c.key, signal.Part()) {
+		if tx.madeBefore(c, r) {
 			break
 		}
 		if err = w.Signal(r, signal, c.snapshot.Size, tx.now); err == nil {
-			tx.putOnce(c.key, signal.Part(), c.keep())
+			tx.put(c.key, signal.Part(), c.keep())
 			reply.Created = true
 		}
 	}

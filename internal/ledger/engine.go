@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,13 +30,25 @@ const (
 // command runs on the engine's goroutine. It must not block on anything but the store.
 type command func(*txn)
 
+// task is a command in a queue.
+type task struct {
+	load
+	command
+}
+
+// load is the calls that a command will execute, and about how much it will store.
+type load struct {
+	calls []*call
+	bytes int
+}
+
 // engine is one term of the ledger. Its fields belong to its goroutine, except where noted.
 type engine struct {
 	term *store.Term
 	log  *slog.Logger
 	// bulk is for the slices of large work. They share no transaction with the commands, which so
 	// wait for at most one of theirs.
-	commands, bulk chan command
+	commands, bulk chan task
 	stopped        chan struct{}
 
 	workloads map[store.WorkloadID]*workload
@@ -48,7 +61,7 @@ type engine struct {
 
 	// These are safe for concurrent use. proofs maps a token's digest to its caller.
 	proofs     sync.Map
-	runWatch   watchers[store.Key]
+	endings    watchers[store.Key, ending]
 	tails      tails
 	controller feed
 	shares     shares
@@ -64,13 +77,13 @@ type workload struct {
 	toldAt time.Time
 }
 
-func load(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, error) {
+func loadEngine(ctx context.Context, term *store.Term, log *slog.Logger) (*engine, error) {
 	images, err := term.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	e := &engine{
-		term: term, log: log, commands: make(chan command, queueLength), bulk: make(chan command, queueLength),
+		term: term, log: log, commands: make(chan task, queueLength), bulk: make(chan task, queueLength),
 		stopped: make(chan struct{}), stagings: map[store.Key][]*staging{},
 		workloads: map[store.WorkloadID]*workload{}, byRef: map[run.Ref]*workload{},
 		byPod: map[string]*workload{}, sessions: map[string]*session{}, lastTick: time.Now(),
@@ -116,7 +129,7 @@ func (e *engine) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-ticker.C:
-			err = e.commitWith(ctx, e.tick, e.commands, maxBatchCommands)
+			err = e.commitWith(ctx, task{command: e.tick}, e.commands, maxBatchCommands)
 		case next := <-e.commands:
 			err = e.commitWith(ctx, next, e.commands, maxBatchCommands)
 		case next := <-bulk:
@@ -138,12 +151,17 @@ func (e *engine) run(ctx context.Context) error {
 	}
 }
 
-// commitWith makes one transaction of a command and some others that have queued.
-func (e *engine) commitWith(ctx context.Context, first command, queue <-chan command, others int) error {
-	tx := &txn{engine: e, ctx: ctx, now: time.Now()}
-	first(tx)
-	for n := min(len(queue), others); n > 0 && tx.batch.Bytes() < maxBatchBytes; n-- {
-		(<-queue)(tx)
+// commitWith makes one transaction of a task and some others that have queued.
+func (e *engine) commitWith(ctx context.Context, first task, queue <-chan task, others int) error {
+	tasks, total := []task{first}, load{slices.Clone(first.calls), first.bytes}
+	for n := min(len(queue), others); n > 0 && total.bytes < maxBatchBytes; n-- {
+		next := <-queue
+		tasks, total = append(tasks, next), load{append(total.calls, next.calls...), total.bytes + next.bytes}
+	}
+	tx := &txn{engine: e, ctx: ctx, now: time.Now(), found: map[store.Place]store.Found{}, written: map[store.Place]store.Payload{}}
+	tx.lookAhead(total.calls)
+	for _, t := range tasks {
+		t.command(tx)
 	}
 	return tx.commit()
 }
@@ -168,11 +186,13 @@ func (e *engine) tick(tx *txn) {
 }
 
 // post queues a command without waiting for its commit.
-func (e *engine) post(ctx context.Context, c command) error { return e.postTo(ctx, e.commands, c) }
+func (e *engine) post(ctx context.Context, c command) error {
+	return e.postTo(ctx, e.commands, task{command: c})
+}
 
-func (e *engine) postTo(ctx context.Context, queue chan<- command, c command) error {
+func (e *engine) postTo(ctx context.Context, queue chan<- task, t task) error {
 	select {
-	case queue <- c:
+	case queue <- t:
 		return nil
 	case <-e.stopped:
 		return errUnavailable
@@ -188,7 +208,7 @@ func ask[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) 
 
 // askInBulk is ask for a slice of large work.
 func askInBulk[T any](ctx context.Context, e *engine, question func(*txn) (T, error)) (T, error) {
-	return askBy(ctx, e, func(c command) error { return e.postTo(ctx, e.bulk, c) }, question)
+	return askBy(ctx, e, func(c command) error { return e.postTo(ctx, e.bulk, task{load{bytes: sliceBytes}, c}) }, question)
 }
 
 // inBulk is askInBulk with no question.
@@ -202,9 +222,9 @@ func (c command) asQuestion(tx *txn) (none struct{}, _ error) {
 	return none, nil
 }
 
-// askWithin is ask for a call of some size, within its workload's share of the queue.
-func askWithin[T any](ctx context.Context, e *engine, id store.WorkloadID, bytes int, question func(*txn) (T, error)) (T, error) {
-	return askBy(ctx, e, func(c command) error { return e.postCalls(ctx, id, 1, bytes, c) }, question)
+// askWithin is ask for a workload's load, within that workload's share of the queue.
+func askWithin[T any](ctx context.Context, e *engine, id store.WorkloadID, l load, question func(*txn) (T, error)) (T, error) {
+	return askBy(ctx, e, func(c command) error { return e.postCalls(ctx, id, l, c) }, question)
 }
 
 func askBy[T any](ctx context.Context, e *engine, post func(command) error, question func(*txn) (T, error)) (none T, err error) {

@@ -19,7 +19,7 @@ const (
 // tails holds the latest events of each run that is being followed. A follower that keeps up
 // reads from there, and one that does not reads the store: neither delays the engine.
 type tails struct {
-	watchers[store.Key]
+	watchers[store.Key, struct{}]
 	mu    sync.Mutex
 	byRun map[store.Key]*tail
 }
@@ -69,7 +69,7 @@ func (t *tails) publish(key store.Key, events []store.Event) {
 		tail.bytes -= len(tail.events[0].Data) + eventOverhead
 		tail.events[0] = store.Event{}
 	}
-	t.wake(key)
+	t.tell(key, struct{}{})
 }
 
 // after returns the events after number n if the tail has them, and the last number published.
@@ -111,8 +111,8 @@ func (e *engine) follow(ctx context.Context, key store.Key, cursor string, send 
 	defer e.tails.open(key)()
 	emitted, stopEvents := e.tails.watch(key)
 	defer stopEvents()
-	moved, stopStates := e.runWatch.watch(key)
-	defer stopStates()
+	ended, stopEndings := e.endings.watch(key)
+	defer stopEndings()
 
 	r, err := e.describe(ctx, key, 0)
 	if err != nil {
@@ -123,7 +123,7 @@ func (e *engine) follow(ctx context.Context, key store.Key, cursor string, send 
 		err = send(&wire.Events{})
 	}
 	for err == nil {
-		if n, err = e.catchUp(ctx, key, r, n, send); err != nil {
+		if n, err = e.catchUp(ctx, key, r.Run, n, send); err != nil {
 			break
 		}
 		if r.State.Ended() {
@@ -131,8 +131,7 @@ func (e *engine) follow(ctx context.Context, key store.Key, cursor string, send 
 		}
 		select {
 		case <-emitted:
-		case <-moved:
-			r, err = e.describe(ctx, key, 0)
+		case r = <-ended:
 		case <-e.stopped:
 			err = errUnavailable
 		case <-ctx.Done():

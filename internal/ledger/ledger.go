@@ -158,7 +158,7 @@ func (l *Ledger) serveTerm(ctx context.Context, candidate store.Candidate) (err 
 		case <-ctx.Done():
 		}
 	}()
-	e, err := load(ctx, term, l.Log)
+	e, err := loadEngine(ctx, term, l.Log)
 	if err != nil {
 		return err
 	}

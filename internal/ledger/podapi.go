@@ -33,46 +33,33 @@ func (a *podAPI) Describe(ctx context.Context, request *wire.DescribeRequest) (*
 	return &wire.Reply{Info: toJSON(r.Info())}, nil
 }
 
-// describe returns a run when it has ended, or as it is when the wait is over.
-func (e *engine) describe(ctx context.Context, key store.Key, wait time.Duration) (*run.Run, error) {
-	woken, stop := e.runWatch.watch(key)
-	defer stop()
-	patience := time.After(wait)
-	for {
-		r, err := e.term.Run(ctx, key)
-		switch {
-		case err != nil:
-			return nil, err
-		case r == nil || r.Purging:
-			return nil, run.NotFound(key.Run)
-		case r.State.Ended() || wait <= 0:
-			return r, nil
-		}
-		select {
-		case <-woken:
-		case <-patience:
-			wait = 0
-		case <-e.stopped:
-			return nil, errUnavailable
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
 // Read implements wire.LedgerServer.
 func (a *podAPI) Read(request *wire.ReadRequest, stream wire.Ledger_ReadServer) error {
-	return withinTransferTime(func() error { return a.sendBody(request, stream) })
-}
-
-func (a *podAPI) sendBody(request *wire.ReadRequest, stream wire.Ledger_ReadServer) error {
 	ctx := stream.Context()
 	e, who, err := a.ledger.authenticate(ctx)
 	if err != nil {
 		return err
 	}
-	body, transfer, err := e.readPart(ctx, who.key(request.GetRun()), request.GetPart())
-	defer transfer.shrink(0)
+	key, part := who.key(request.GetRun()), request.GetPart()
+	if part == run.PartSuccess {
+		r, err := e.describe(ctx, key, time.Duration(request.GetWait()))
+		if err == nil && r.State != run.Succeeded {
+			err = run.Errorf(run.CodeConflict, "run %q is %s", key.Run, r.State)
+		}
+		if result, atHand := r.result.Whole(); atHand || err != nil {
+			return sendBody(stream, store.Body{result}, err)
+		}
+		part = run.PartResult
+	}
+	return withinTransferTime(func() error {
+		body, transfer, err := e.readPart(ctx, key, part)
+		defer transfer.shrink(0)
+		return sendBody(stream, body, err)
+	})
+}
+
+// sendBody answers a Read with the body, or with why there is none.
+func sendBody(stream wire.Ledger_ReadServer, body store.Body, err error) error {
 	if refusal := wire.Refuse(err); refusal != nil {
 		return stream.Send(&wire.Piece{Refusal: refusal})
 	} else if err != nil {
@@ -99,7 +86,7 @@ func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body
 	if part == run.PartPrevious {
 		r, err := e.describe(ctx, key, 0)
 		if err == nil {
-			key.Run, err = e.term.Previous(ctx, key.Workload, r)
+			key.Run, err = e.term.Previous(ctx, key.Workload, r.Run)
 		}
 		if part = run.PartResult; err != nil {
 			return nil, nil, err

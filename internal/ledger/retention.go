@@ -139,6 +139,7 @@ func (tx *txn) removeRuns(id store.WorkloadID, runs []string, horizon time.Time,
 	if w == nil {
 		return 0, nil
 	}
+	tx.lookUpRuns(w, runs)
 	for _, name := range runs {
 		switch r := tx.recall(tx.use(w), name); {
 		case r == nil || !r.State.Ended() || r.Since.After(horizon):

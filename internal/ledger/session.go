@@ -9,12 +9,17 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
-// maxBacklog ends the session of a sidecar that has stopped reading. It loses nothing by it.
-const maxBacklog = 1 << 18
+const (
+	// maxBacklog ends the session of a sidecar that has stopped reading. It loses nothing by it.
+	maxBacklog = 1 << 18
+	// Past slowBacklog, its assignments carry no inputs.
+	slowBacklog = 256
+)
 
 // session is a sidecar's stream. Only the engine touches its workload and pod.
 type session struct {
@@ -134,7 +139,7 @@ func (s *session) take(ctx context.Context, e *engine, who caller, up *wire.Up) 
 	if len(calls) == 0 && up.GetReport() == nil {
 		return nil
 	}
-	return e.postCalls(ctx, who.workload, len(calls), size, func(tx *txn) {
+	return e.postCalls(ctx, who.workload, load{calls, size}, func(tx *txn) {
 		w, p := tx.podOf(who)
 		if p == nil || tx.sessions[who.pod] != s {
 			return
@@ -183,6 +188,14 @@ func noticeItem(w *workload, n run.Notice, now time.Time) *wire.Item {
 		}}}
 	default:
 		return &wire.Item{Item: &wire.Item_Pod{Pod: podState(w, n.Pod, now)}}
+	}
+}
+
+// attachInput saves the sidecar a read of a small input that this transaction has stored.
+func (tx *txn) attachInput(w *workload, s *session, a *wire.Assignment) {
+	if a != nil && s.outbox.Len() < slowBacklog {
+		place := store.Place{Key: store.Key{Workload: w.id, Run: a.GetRun()}, Part: run.PartInput}
+		a.Input, a.HasInput = tx.written[place].Whole()
 	}
 }
 

@@ -41,15 +41,15 @@ func (s *shares) of(id store.WorkloadID) share {
 }
 
 // postCalls is post for a workload's calls, which wait for room in its share of the queue.
-func (e *engine) postCalls(ctx context.Context, id store.WorkloadID, calls, bytes int, c command) error {
-	queue, cost := e.shares.of(id).queue, int64(min(queueShare, 1+calls+bytes/bytesPerCall))
+func (e *engine) postCalls(ctx context.Context, id store.WorkloadID, l load, c command) error {
+	queue, cost := e.shares.of(id).queue, int64(min(queueShare, 1+len(l.calls)+l.bytes/bytesPerCall))
 	if err := queue.Acquire(ctx, cost); err != nil {
 		return err
 	}
-	err := e.post(ctx, func(tx *txn) {
+	err := e.postTo(ctx, e.commands, task{l, func(tx *txn) {
 		queue.Release(cost)
 		c(tx)
-	})
+	}})
 	if err != nil {
 		queue.Release(cost)
 	}

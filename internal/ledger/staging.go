@@ -109,7 +109,7 @@ func (e *engine) stage(ctx context.Context, c *call, body chunk.Source, apply co
 	size, hashes := delta.Content()
 	c.snapshot, c.payload = snapshot(size, hashes), delta.List()
 	unused := delta.Unused()
-	_, err = askWithin(ctx, e, c.who.workload, sliceBytes, func(tx *txn) (none struct{}, _ error) {
+	_, err = askWithin(ctx, e, c.who.workload, load{[]*call{c}, sliceBytes}, func(tx *txn) (none struct{}, _ error) {
 		if s.spoiled && (!s.ofState || tx.owns(c)) {
 			return none, errOvertaken
 		}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -17,8 +16,9 @@ type txn struct {
 	batch store.Batch
 	used  map[*workload]struct{}
 	after []func()
-	// written are the receipts and signals of this transaction, which the store cannot yet show.
-	written   map[part]bool
+	// found is what the store has answered, and written the parts that it cannot yet show.
+	found     map[store.Place]store.Found
+	written   map[store.Place]store.Payload
 	published []publication
 	// err is a failed read, which ends the term as a failed write does.
 	err error
@@ -35,43 +35,6 @@ func (tx *txn) use(w *workload) *workload {
 
 // then defers all that the outside could see until the transaction is on disk.
 func (tx *txn) then(f func()) { tx.after = append(tx.after, f) }
-
-// recall returns a run, from the store if it has ended, or nil.
-func (tx *txn) recall(w *workload, id string) *run.Run {
-	if r := w.Run(id); r != nil {
-		return r
-	}
-	r, err := tx.term.Urgent.Run(tx.ctx, store.Key{Workload: w.id, Run: id})
-	if err != nil {
-		tx.err = err
-	} else if r != nil {
-		w.Recall(r)
-	}
-	return r
-}
-
-type part struct {
-	store.Key
-	name string
-}
-
-// putOnce stores a part whose presence says that something has happened.
-func (tx *txn) putOnce(key store.Key, name string, payload store.Payload) {
-	if tx.written == nil {
-		tx.written = map[part]bool{}
-	}
-	tx.written[part{key, name}] = true
-	tx.batch.Put(key, name, payload)
-}
-
-func (tx *txn) has(key store.Key, name string) bool {
-	if tx.written[part{key, name}] {
-		return true
-	}
-	found, err := tx.term.Urgent.Has(tx.ctx, key, name)
-	tx.err = cmp.Or(tx.err, err)
-	return found
-}
 
 func (tx *txn) commit() error {
 	if tx.err != nil {
@@ -105,12 +68,13 @@ func (tx *txn) collect(w *workload) {
 	for _, notice := range changes.Notices {
 		if s := tx.sessions[notice.Pod.UID]; s != nil {
 			item := noticeItem(w, notice, tx.now)
+			tx.attachInput(w, s, item.GetAssignment())
 			tx.then(func() { s.outbox.Put(item) })
 		}
 	}
 	for _, change := range changes.Runs {
-		if change.Was != nil && change.Was.State != change.State {
-			tx.then(func() { tx.runWatch.wake(store.Key{Workload: w.id, Run: change.ID}) })
+		if change.State.Ended() {
+			tx.announceEnd(store.Key{Workload: w.id, Run: change.ID}, change.Run)
 		}
 	}
 	for _, p := range changes.GonePods {

@@ -8,22 +8,22 @@ import (
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// watchers wakes those who wait on a key. It never blocks the engine.
-type watchers[K comparable] struct {
+// watchers passes news of a key to those who wait on it. It never blocks the engine.
+type watchers[K comparable, News any] struct {
 	mu    sync.Mutex
-	byKey map[K]map[chan struct{}]struct{}
+	byKey map[K]map[chan News]struct{}
 }
 
-// watch returns a channel that yields after each wake of key. Wakes that overlap count as one.
-func (w *watchers[K]) watch(key K) (woken <-chan struct{}, stop func()) {
-	ch := make(chan struct{}, 1)
+// watch returns a channel that yields what is told of key. Of news that overlaps, it keeps the first.
+func (w *watchers[K, News]) watch(key K) (told <-chan News, stop func()) {
+	ch := make(chan News, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byKey == nil {
-		w.byKey = map[K]map[chan struct{}]struct{}{}
+		w.byKey = map[K]map[chan News]struct{}{}
 	}
 	if w.byKey[key] == nil {
-		w.byKey[key] = map[chan struct{}]struct{}{}
+		w.byKey[key] = map[chan News]struct{}{}
 	}
 	w.byKey[key][ch] = struct{}{}
 	return ch, func() {
@@ -35,12 +35,12 @@ func (w *watchers[K]) watch(key K) (woken <-chan struct{}, stop func()) {
 	}
 }
 
-func (w *watchers[K]) wake(key K) {
+func (w *watchers[K, News]) tell(key K, news News) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for ch := range w.byKey[key] {
 		select {
-		case ch <- struct{}{}:
+		case ch <- news:
 		default:
 		}
 	}
@@ -48,7 +48,7 @@ func (w *watchers[K]) wake(key K) {
 
 // feed tells controllers which workloads have changed. A slow one hears of each once.
 type feed struct {
-	watchers[struct{}]
+	watchers[struct{}, struct{}]
 	mu      sync.Mutex
 	serial  uint64
 	changed map[run.Ref]uint64
@@ -62,7 +62,7 @@ func (f *feed) publish(ref run.Ref) {
 	f.serial++
 	f.changed[ref] = f.serial
 	f.mu.Unlock()
-	f.wake(struct{}{})
+	f.tell(struct{}{}, struct{}{})
 }
 
 // since returns the workloads that changed after a serial, and the serial to ask from next.

@@ -27,7 +27,7 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 		key := op.Intent.GetKey()
 		outcome, err = w.BeginEffect(write, run.Effect{
 			Key: key, Recovery: run.Recovery(op.Intent.GetRecovery()), Duration: time.Duration(op.Intent.GetDuration()),
-			HasReceipt: r != nil && r.Effects > 0 && tx.has(c.key, run.PartReceipt(key)),
+			HasReceipt: r != nil && tx.madeBefore(c, r),
 		}, tx.now)
 		if err == nil {
 			reply.IdempotencyKey = w.IdempotencyKey(r, key)
@@ -35,7 +35,7 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	case *wire.Call_Receipt:
 		key, finding := op.Receipt.GetKey(), run.Finding(op.Receipt.GetOutcome())
 		if outcome, err = w.EndEffect(write, key, finding, tx.now); outcome.Fresh && finding == run.Done {
-			tx.putOnce(c.key, run.PartReceipt(key), c.keep())
+			tx.put(c.key, run.PartReceipt(key), c.keep())
 		}
 	case *wire.Call_Emit:
 		err = tx.emit(w, write, c, r)
@@ -66,7 +66,7 @@ func (tx *txn) finish(w *workload, write run.Write, c *call, r *run.Run) (run.Ou
 	if !outcome.Fresh {
 		return outcome, err
 	}
-	tx.batch.Put(c.key, run.PartResult, c.keep())
+	tx.put(c.key, run.PartResult, c.keep())
 	// Nothing resumes a run that has succeeded.
 	if r.State == run.Succeeded && r.Checkpoints > 0 {
 		tx.batch.Remove(c.key, run.PartState)

@@ -7,6 +7,8 @@ const (
 	PartResult = "result"
 	// PartPrevious is not stored: it is the result of the turn before, in the run's thread.
 	PartPrevious = "previous"
+	// PartSuccess is not stored either: it is the result of a run that has succeeded.
+	PartSuccess = "success"
 )
 
 // PartReceipt names an effect's receipt. No name holds a line break.

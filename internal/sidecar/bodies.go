@@ -3,13 +3,10 @@ package sidecar
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/wire"
 )
@@ -83,30 +80,3 @@ func readUpTo(body io.Reader, size, limit int64) ([]byte, error) {
 }
 
 func cutShort(err error) error { return run.Errorf(run.CodeInvalid, "the body was cut short: %v", err) }
-
-func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
-	part, err := protocol.ParsePart(r.PathValue("part"), protocol.ParseQuery(r.URL.RawQuery))
-	if err != nil {
-		return err
-	}
-	s.pod.noteRead(r.PathValue("id"), part)
-	session, err := s.sessionFor(r)
-	if err != nil {
-		return err
-	}
-	stream, err := session.client.Read(r.Context(), &wire.ReadRequest{Run: r.PathValue("id"), Part: part})
-	if err != nil {
-		return err
-	}
-	piece, err := stream.Recv()
-	if err := errors.Join(err, piece.GetRefusal().Err()); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	// With the length declared, a body that is cut short is an error to every client.
-	w.Header().Set("Content-Length", strconv.FormatInt(piece.GetSize(), 10))
-	for ; piece != nil; piece, _ = stream.Recv() {
-		_, _ = w.Write(piece.GetData())
-	}
-	return nil
-}

@@ -30,6 +30,7 @@ func (s *Sidecar) loopback() http.Handler {
 		"POST /v1/events":                     s.serveEmit,
 		"GET /v1/slots":                       s.serveSlots,
 		"GET /v1/runs/{id}":                   s.serveDescribe,
+		"GET /v1/runs/{id}/success":           s.serveSuccess,
 		"GET /v1/runs/{id}/{part}":            s.serveRead,
 		"/": func(_ http.ResponseWriter, r *http.Request) error {
 			return run.Errorf(run.CodeNotFound, "the protocol has no %s %q", r.Method, r.URL.Path)
@@ -117,21 +118,4 @@ func (s *Sidecar) sessionFor(r *http.Request) (*session, error) {
 		return nil, err
 	}
 	return s.sessionSoon(r.Context())
-}
-
-func (s *Sidecar) serveDescribe(w http.ResponseWriter, r *http.Request) error {
-	query := protocol.ParseQuery(r.URL.RawQuery)
-	request := &wire.DescribeRequest{Run: r.PathValue("id"), Wait: int64(query.Duration("wait"))}
-	if query.Err != nil {
-		return query.Err
-	}
-	session, err := s.sessionFor(r)
-	if err != nil {
-		return err
-	}
-	reply, err := session.client.Describe(r.Context(), request)
-	if err != nil {
-		return err
-	}
-	return protocol.WriteReply(w, reply)
 }

@@ -29,6 +29,8 @@ type holding struct {
 	loss    *wire.Loss_Kind
 	// unread says that the agent, which reads the input of each run, has yet to ask for this one's.
 	unread bool
+	// input came with the assignment, and is kept until its first read or the end of a step.
+	input *[]byte
 	// chunks are those of its last checkpoint, if that was large and this sidecar saw it acknowledged.
 	chunks chunkSet
 	// stepBegan is zero while a write is under way.
@@ -141,6 +143,9 @@ func (p *pod) deliver(a *wire.Assignment) {
 		p.release(a.GetRun(), h.epoch, string(run.Fenced))
 	}
 	h := &holding{epoch: a.GetEpoch(), stepBegan: time.Now(), unread: p.readsInputs}
+	if a.GetHasInput() {
+		h.input = new(a.GetInput())
+	}
 	p.runs[a.GetRun()] = h
 	process := p.processes[p.starters[a.GetRun()]]
 	if !process.takes(a.GetHandler()) {
@@ -240,13 +245,18 @@ func (p *pod) expectStart(id, handler, starter string) (done func(), err error) 
 	}, nil
 }
 
-// noteRead is told of each read of a run's part.
-func (p *pod) noteRead(id, part string) {
+// noteRead is told of each read of a run's part, and returns the part if the sidecar has it.
+func (p *pod) noteRead(id, part string) (atHand *[]byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if h := p.runs[id]; h != nil {
-		h.unread, p.readsInputs = false, p.readsInputs || part == run.PartInput
+	h := p.runs[id]
+	if h == nil {
+		return nil
 	}
+	if h.unread = false; part == run.PartInput {
+		p.readsInputs, atHand, h.input = true, h.input, nil
+	}
+	return atHand
 }
 
 // endStep times the step that a write ends, and reports whether the run's process is leaving.
@@ -257,7 +267,7 @@ func (p *pod) endStep(id string, epoch int64) (leaving bool) {
 	if h == nil || h.epoch != epoch || h.process == nil {
 		return false
 	}
-	if h.unread = false; !h.stepBegan.IsZero() {
+	if h.unread, h.input = false, nil; !h.stepBegan.IsZero() {
 		p.longestStep, h.stepBegan = max(p.longestStep, time.Since(h.stepBegan)), time.Time{}
 	}
 	return !h.process.leftAt.IsZero()

@@ -622,7 +622,10 @@ type Assignment struct {
 	Epoch   int64                  `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	Handler string                 `protobuf:"bytes,3,opt,name=handler,proto3" json:"handler,omitempty"`
 	// The agent's event, as JSON. An old sidecar passes on fields that it does not know.
-	Event         []byte `protobuf:"bytes,4,opt,name=event,proto3" json:"event,omitempty"`
+	Event []byte `protobuf:"bytes,4,opt,name=event,proto3" json:"event,omitempty"`
+	// The run's input, if it is small and the ledger had it at hand.
+	HasInput      bool   `protobuf:"varint,5,opt,name=has_input,json=hasInput,proto3" json:"has_input,omitempty"`
+	Input         []byte `protobuf:"bytes,6,opt,name=input,proto3" json:"input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -681,6 +684,20 @@ func (x *Assignment) GetHandler() string {
 func (x *Assignment) GetEvent() []byte {
 	if x != nil {
 		return x.Event
+	}
+	return nil
+}
+
+func (x *Assignment) GetHasInput() bool {
+	if x != nil {
+		return x.HasInput
+	}
+	return false
+}
+
+func (x *Assignment) GetInput() []byte {
+	if x != nil {
+		return x.Input
 	}
 	return nil
 }
@@ -1806,9 +1823,11 @@ func (x *Cut) GetKnown() bool {
 }
 
 type ReadRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Run           string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
-	Part          string                 `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Run   string                 `protobuf:"bytes,1,opt,name=run,proto3" json:"run,omitempty"`
+	Part  string                 `protobuf:"bytes,2,opt,name=part,proto3" json:"part,omitempty"`
+	// For the part "success", how long to wait for the run to end.
+	Wait          int64 `protobuf:"varint,3,opt,name=wait,proto3" json:"wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1855,6 +1874,13 @@ func (x *ReadRequest) GetPart() string {
 		return x.Part
 	}
 	return ""
+}
+
+func (x *ReadRequest) GetWait() int64 {
+	if x != nil {
+		return x.Wait
+	}
+	return 0
 }
 
 type DescribeRequest struct {
@@ -2124,13 +2150,15 @@ const file_wire_proto_rawDesc = "" +
 	"\tcutoff_in\x18\x05 \x01(\x03R\bcutoffIn\x12\x14\n" +
 	"\x05lease\x18\x06 \x01(\x03R\x05lease\x12\x1c\n" +
 	"\theartbeat\x18\a \x01(\x03R\theartbeat\x12\x19\n" +
-	"\bmax_runs\x18\b \x01(\x03R\amaxRuns\"d\n" +
+	"\bmax_runs\x18\b \x01(\x03R\amaxRuns\"\x97\x01\n" +
 	"\n" +
 	"Assignment\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x18\n" +
 	"\ahandler\x18\x03 \x01(\tR\ahandler\x12\x14\n" +
-	"\x05event\x18\x04 \x01(\fR\x05event\"C\n" +
+	"\x05event\x18\x04 \x01(\fR\x05event\x12\x1b\n" +
+	"\thas_input\x18\x05 \x01(\bR\bhasInput\x12\x14\n" +
+	"\x05input\x18\x06 \x01(\fR\x05input\"C\n" +
 	"\aRelease\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x10\n" +
@@ -2208,10 +2236,11 @@ const file_wire_proto_rawDesc = "" +
 	"\x03Cut\x12\x12\n" +
 	"\x04hash\x18\x01 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x14\n" +
-	"\x05known\x18\x03 \x01(\bR\x05known\"3\n" +
+	"\x05known\x18\x03 \x01(\bR\x05known\"G\n" +
 	"\vReadRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
-	"\x04part\x18\x02 \x01(\tR\x04part\"7\n" +
+	"\x04part\x18\x02 \x01(\tR\x04part\x12\x12\n" +
+	"\x04wait\x18\x03 \x01(\x03R\x04wait\"7\n" +
 	"\x0fDescribeRequest\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
 	"\x04wait\x18\x02 \x01(\x03R\x04wait\"7\n" +

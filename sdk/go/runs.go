@@ -3,6 +3,7 @@ package agentdrain
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -123,6 +124,10 @@ func (a *Agent) Describe(ctx context.Context, id string) (Info, error) {
 // Result waits for a run to end, and returns its result or a *RunError. It waits through
 // handoffs and outages, and while the run is Held, until ctx ends.
 func (a *Agent) Result(ctx context.Context, id string) ([]byte, error) {
+	// A run that succeeds within the minute takes one request.
+	if result, err := a.client.persist(ctx, http.MethodGet, runPath(id, "success", url.Values{"wait": {"1m"}}), nil); !errors.Is(err, ErrConflict) {
+		return result, err
+	}
 	var info Info
 	for !info.State.Ended() {
 		var err error

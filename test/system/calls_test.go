@@ -80,6 +80,36 @@ func TestACallStreamAnswersAsRequestsWould(t *testing.T) {
 	w.Expect(a.post("/v1/calls", "")).To(refusal(http.StatusBadRequest, "Upgrade"))
 }
 
+// Calls that come together share a transaction, and one look at the store.
+func TestCallsThatComeTogetherAreToldFromTheirRepeats(t *testing.T) {
+	w := newWorld(t)
+	a := w.servingPod()
+	a.start("r")
+	a.signal("old", "")
+	s, want := a.openCalls(), map[string]int{}
+	var targets []string
+	add := func(target string, created int) { targets, want[target] = append(targets, target, target), created }
+	for n := range 50 {
+		add(fmt.Sprintf("/v1/runs/new-%d/submit?handler=other", n), 1)
+		add(fmt.Sprintf("/v1/runs/r/signal?name=approval&id=%d", n), 1)
+	}
+	add("/v1/runs/warm-"+a.UID+"/submit?handler=other", 0)
+	add("/v1/runs/r/signal?name=approval&id=old", 0)
+	var frames strings.Builder
+	for n, target := range targets {
+		fmt.Fprintf(&frames, "%d %s 0\n", n+1, target)
+	}
+	s.write(frames.String())
+	for range targets {
+		reply := s.receive()
+		w.Expect(reply.Status).To(BeElementOf(http.StatusOK, http.StatusCreated), reply.Body)
+		if reply.Status == http.StatusCreated {
+			want[targets[reply.Tag-1]]--
+		}
+	}
+	w.Expect(want).To(HaveEach(0))
+}
+
 func TestAMalformedFrameEndsOnlyItsStream(t *testing.T) {
 	w := newWorld(t)
 	a := w.pod()

@@ -2,6 +2,7 @@ package system_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -29,6 +30,48 @@ func TestAnyPodAnswersForAResult(t *testing.T) {
 
 	_, err := b.agent.Result(w.ctx, "other")
 	w.Expect(err).To(MatchError(agentdrain.ErrNotFound))
+}
+
+func TestOnlyASuccessIsReadAsOne(t *testing.T) {
+	w := newWorld(t)
+	a := w.pod()
+	success := func(id, wait string) answer { return a.raw(http.MethodGet, "/v1/runs/"+id+"/success?wait="+wait, nil) }
+	turn := a.start("r")
+	for _, wait := range []string{"", "10ms"} {
+		w.Expect(success("r", wait)).To(refusal(http.StatusConflict, "is Running"))
+	}
+	w.Expect(success("r", "soon")).To(refusal(http.StatusBadRequest, "wait must be a duration"))
+	w.Expect(success("nobody", "1h").Status).To(Equal(http.StatusNotFound))
+
+	// The first answer comes from the transaction that ends the run, and the second from the store.
+	expectOnEnd := func(id string, end func(), want OmegaMatcher) {
+		waiting := make(chan answer, 1)
+		go func() { waiting <- success(id, "1h") }()
+		w.Consistently(waiting).ShouldNot(Receive())
+		end()
+		w.Eventually(waiting).Should(Receive(want), id)
+		w.Expect(success(id, "1h")).To(want, id)
+	}
+	expectOnEnd("r", func() { turn.fail(errors.New("no result")) }, refusal(http.StatusConflict, "is Failed"))
+	for id, result := range map[string]string{"empty": "", "packed": strings.Repeat("é", 1<<10), "chunked": string(noise(100 << 10))} {
+		turn := a.start(id)
+		expectOnEnd(id, func() { turn.succeed(result) }, And(HaveField("Status", http.StatusOK), HaveField("Body", result)))
+	}
+}
+
+func TestASmallInputComesWithItsAssignment(t *testing.T) {
+	w := newWorld(t, longLease)
+	a := w.servingPod()
+	for _, input := range []string{"", "short", strings.Repeat("packed ", 1<<10)} {
+		id := fmt.Sprint(len(input))
+		a.agent.Line.Freeze()
+		w.Expect(a.post("/v1/runs/"+id+"/start?handler=work", input).Status).To(Equal(http.StatusCreated))
+		a.Uplink.Freeze()
+		a.agent.Line.Thaw()
+		w.Expect(a.next().Input).To(BeEquivalentTo(input))
+		a.Uplink.Thaw()
+		a.expectPart("/v1/runs/"+id+"/input", []byte(input))
+	}
 }
 
 func TestAnErrorOrAPanicFailsOnlyItsRun(t *testing.T) {

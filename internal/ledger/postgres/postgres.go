@@ -130,3 +130,14 @@ func (w *writer) Commit(ctx context.Context, statements []store.Statement) error
 	defer w.vacuumer.wrote(written)
 	return w.writers.SendBatch(ctx, batch).Close()
 }
+
+// Ask sends the queries as one pipeline.
+func (w *writer) Ask(ctx context.Context, queries ...store.Query) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	batch := &pgx.Batch{}
+	for _, query := range queries {
+		batch.Queue(query.SQL, query.Args...).QueryRow(func(row pgx.Row) error { return row.Scan(query.Into) })
+	}
+	return w.writers.SendBatch(ctx, batch).Close()
+}

@@ -160,16 +160,36 @@ func (w *writer) backfillBefore(ctx context.Context, statements []store.Statemen
 	}
 }
 
-func (w *writer) exec(ctx context.Context, query string, args ...any) (err error) {
-	statement := w.prepared[query]
-	if statement == nil {
-		if statement, err = w.conn.PrepareContext(ctx, query); err != nil {
+// Ask uses the writer's connection, whose cache of pages no commit has emptied.
+func (w *writer) Ask(ctx context.Context, queries ...store.Query) error {
+	ctx = context.WithoutCancel(ctx)
+	for _, query := range queries {
+		statement, err := w.prepare(ctx, query.SQL)
+		if err == nil {
+			err = statement.QueryRowContext(ctx, query.Args...).Scan(query.Into)
+		}
+		if err != nil {
 			return err
 		}
-		w.prepared[query] = statement
 	}
-	_, err = statement.ExecContext(ctx, args...)
+	return nil
+}
+
+func (w *writer) exec(ctx context.Context, query string, args ...any) error {
+	statement, err := w.prepare(ctx, query)
+	if err == nil {
+		_, err = statement.ExecContext(ctx, args...)
+	}
 	return err
+}
+
+func (w *writer) prepare(ctx context.Context, query string) (statement *sql.Stmt, err error) {
+	if statement = w.prepared[query]; statement == nil {
+		if statement, err = w.conn.PrepareContext(ctx, query); err == nil {
+			w.prepared[query] = statement
+		}
+	}
+	return statement, err
 }
 
 // Lost never yields: the kernel takes the lock only from a process that has died.

@@ -30,8 +30,7 @@ func Depose(ctx context.Context, tx *sql.Tx) error {
 
 // Check tells a ledger that it is deposed, even if it has nothing to write.
 func (t *Term) Check(ctx context.Context) error {
-	var number int64
-	if err := t.Urgent.row(ctx, `SELECT term FROM ledger`, nil, &number); err != nil || number == t.number {
+	if number, err := t.current(ctx); err != nil || number == t.number {
 		return err
 	}
 	return errors.New("its term was ended by another ledger, a restore or a move")

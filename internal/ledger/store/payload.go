@@ -36,6 +36,12 @@ func Pack(body []byte) Payload {
 	return append([]byte{encodingRaw}, body...)
 }
 
+// Whole returns the body of a payload that holds it, and false for a list of chunks or for none.
+func (p Payload) Whole() ([]byte, bool) {
+	body, err := p.unpack()
+	return body, err == nil
+}
+
 func (p Payload) unpack() ([]byte, error) {
 	switch {
 	case len(p) > 0 && p[0] == encodingRaw:
@@ -64,12 +70,6 @@ func (b *Batch) Remove(key Key, part string) {
 
 // ErrNoPayload says that the run has no such part, or that there is no such run.
 var ErrNoPayload = errors.New("no such payload")
-
-// Has reports whether a run has a part.
-func (s Store) Has(ctx context.Context, key Key, part string) (found bool, err error) {
-	err = s.row(ctx, `SELECT EXISTS (SELECT 1 FROM payloads WHERE workload = $1 AND run = $2 AND part = $3)`, key.with(part), &found)
-	return found, err
-}
 
 // Body is a part, in the pieces in which it was read.
 type Body [][]byte

@@ -27,6 +27,8 @@ type Database interface {
 type Writer interface {
 	// Commit runs the statements as one transaction, and returns once that is on disk.
 	Commit(ctx context.Context, statements []Statement) error
+	// Ask answers queries from what has been committed, as quickly as it can. It is for Commit's caller.
+	Ask(ctx context.Context, queries ...Query) error
 	// Lost is closed if the lock passes to another, or may have.
 	Lost() <-chan struct{}
 	Close() error
@@ -60,6 +62,12 @@ type Statement struct {
 	Bulk  bool
 }
 
+// Query is a Statement that yields one value, which is scanned Into a pointer.
+type Query struct {
+	Statement
+	Into any
+}
+
 // ErrNewerSchema says that the data belongs to a later release.
 var ErrNewerSchema = errors.New("the ledger's data was written by a newer release of agentdrain")
 
@@ -82,17 +90,11 @@ func Migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, migrations 
 }
 
 // Store reads what has been committed. It is safe for concurrent use.
-type Store struct {
-	db *sql.DB
-	// turns keeps one connection free for the commit loop, whose own Store has none.
-	turns chan struct{}
-}
+type Store struct{ db *sql.DB }
 
 // Term is one ledger's time as the writer. Once another has begun, it can commit nothing.
 type Term struct {
 	Store
-	// Urgent reads for the commit loop, and waits for no other reader.
-	Urgent   Store
 	writer   Writer
 	number   int64
 	quickest time.Duration
@@ -104,9 +106,8 @@ func Begin(ctx context.Context, database Database, candidate Candidate) (*Term, 
 	if err != nil {
 		return nil, err
 	}
-	db := database.Reader()
-	t := &Term{Store: Store{db, make(chan struct{}, db.Stats().MaxOpenConnections-1)}, Urgent: Store{db: db}, writer: writer}
-	err = t.row(ctx, `SELECT term FROM ledger`, nil, &t.number)
+	t := &Term{Store: Store{database.Reader()}, writer: writer}
+	t.number, err = t.current(ctx)
 	if err == nil {
 		err = writer.Commit(ctx, []Statement{{SQL: advanceTerm, Args: []any{t.number, t.number + 1}}})
 	}
@@ -115,6 +116,11 @@ func Begin(ctx context.Context, database Database, candidate Candidate) (*Term, 
 	}
 	t.number++
 	return t, nil
+}
+
+func (t *Term) current(ctx context.Context) (number int64, err error) {
+	err = t.writer.Ask(ctx, Query{Statement{SQL: `SELECT term FROM ledger`}, &number})
+	return number, err
 }
 
 // A CASE with no match yields NULL, which the column refuses. So a stale term here, or a stale
@@ -145,14 +151,6 @@ func (t *Term) End() error { return t.writer.Close() }
 
 // each calls scan for every row of a query.
 func (s Store) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
-	if s.turns != nil {
-		select {
-		case s.turns <- struct{}{}:
-			defer func() { <-s.turns }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err

@@ -4,7 +4,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Scope } from "./abort.js";
 import type { Reply } from "./calls.js";
 import { bytes, Client, duration, json, type Query, runPath } from "./client.js";
-import { RunError } from "./errors.js";
+import { AgentdrainError, RunError } from "./errors.js";
 import { follow } from "./follow.js";
 import { relayEvents } from "./http.js";
 import type { Abortable, Payload, RunEvent, RunInfo, RunOptions } from "./types.js";
@@ -51,6 +51,12 @@ export class Runs {
 
   /** Waits for a run to end, through handoffs and outages, and returns its result or throws a RunError. */
   async result(id: string, { signal }: Abortable = {}): Promise<Buffer> {
+    try {
+      // A run that succeeds within the minute takes one request.
+      return (await this.#wait(runPath(id, "success", { wait: "1m" }), signal)).body;
+    } catch (error) {
+      if (!(error instanceof AgentdrainError && error.code === "conflict")) throw error;
+    }
     let info: RunInfo;
     do info = json(await this.#wait(runPath(id, "", { wait: "1m" }), signal));
     while (!["Succeeded", "Failed", "Cancelled"].includes(info.state));

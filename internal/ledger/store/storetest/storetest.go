@@ -23,6 +23,7 @@ func Run(t *testing.T, create func(*testing.T) Opener) {
 		"what is committed is loaded":            loadsWhatWasCommitted,
 		"a stale epoch fails the whole batch":    refusesAStaleEpoch,
 		"many checkpoints commit or fail as one": commitsManyAsOne,
+		"many places are looked in at once":      findsManyAtOnce,
 		"a deposed ledger can write nothing":     refusesAStaleTerm,
 		"a second writer waits for the first":    admitsOneWriter,
 		"a newer schema is refused":              refusesANewerSchema,
@@ -154,6 +155,22 @@ func commitsManyAsOne(s *subject) {
 	s.Expect(s.state()).To(BeEquivalentTo("1 3"))
 	for _, id := range ids {
 		s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: id})).To(HaveField("Checkpoints", int64(1)))
+	}
+}
+
+func findsManyAtOnce(s *subject) {
+	stored := run.Run{ID: key.Run, State: run.Failed, Created: noon, Since: noon}
+	s.Expect(s.save(stored, nil, "")).To(Succeed())
+	stranger := store.Key{Workload: key.Workload + 1, Run: key.Run}
+	places := slices.Repeat([]store.Place{
+		{Key: key}, {Key: stranger}, {Key: key, Part: run.PartState}, {Key: key, Part: run.PartResult}, {Key: stranger, Part: run.PartState},
+	}, 400)
+	found, err := s.Find(s.t.Context(), places)
+	s.Expect(found, err).To(HaveLen(len(places)))
+	for answers := range slices.Chunk(found, 5) {
+		s.Expect(answers[0].Run()).To(Equal(&stored))
+		s.Expect(answers[1].Run()).To(BeNil())
+		s.Expect([]bool{answers[2].Exists(), answers[3].Exists(), answers[4].Exists()}).To(HaveExactElements(true, false, false))
 	}
 }
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 import aiohttp
 
 from ._client import BROKEN, Client, duration, run_path
-from ._errors import RunError
+from ._errors import Conflict, RunError
 from ._model import Data, Event, Info, to_bytes
 from ._tasks import Cutoff
 
@@ -88,6 +88,8 @@ class Runs:
 
     async def result(self, run_id: str) -> bytes:
         """Waits through handoffs and outages for a run to end, and returns its result or raises RunError."""
+        with suppress(Conflict):  # A run that succeeds within the minute takes one request.
+            return await self._client.get(run_path(run_id, "success", wait="1m"))
         while not (info := Info.from_json(await self._client.get(run_path(run_id, wait="1m")))).ended:
             pass
         if info.state != "Succeeded" and info.cause != "HandlerFailed":

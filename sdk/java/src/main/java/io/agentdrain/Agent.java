@@ -166,6 +166,14 @@ public final class Agent {
 
   /** Waits for a run to end, through handoffs and outages, and while it is Held. */
   public byte[] result(String id) throws RunFailedException, InterruptedException {
+    try {
+      // A run that succeeds within the minute takes one request.
+      return client.read(Route.run(id, "success").with("wait", "1m"));
+    } catch (AgentdrainException refusal) {
+      if (!refusal.code().equals("conflict")) {
+        throw refusal;
+      }
+    }
     RunInfo info;
     do {
       info = RunInfo.parse(client.read(Route.run(id, "").with("wait", "1m")));

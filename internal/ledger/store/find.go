@@ -1,0 +1,42 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// Place names one of a run's parts or, with no Part, the run itself.
+type Place struct {
+	Key
+	Part string
+}
+
+// Found is what a Place holds.
+type Found struct{ record sql.NullString }
+
+// Exists reports whether it holds anything.
+func (f Found) Exists() bool { return f.record.Valid }
+
+// Run returns a new copy of the run, or nil if there is none.
+func (f Found) Run() (r *run.Run, err error) {
+	if f.Exists() {
+		err = json.Unmarshal([]byte(f.record.String), &r)
+	}
+	return r, err
+}
+
+// Find looks in many places with one round trip. It is for Commit's caller, and waits for no other reader.
+func (t *Term) Find(ctx context.Context, places []Place) ([]Found, error) {
+	found, queries := make([]Found, len(places)), make([]Query, len(places))
+	for i, place := range places {
+		query := Statement{SQL: `SELECT (SELECT record FROM runs` + whereRun + `)`, Args: place.with()}
+		if place.Part != "" {
+			query = Statement{SQL: `SELECT (SELECT '' FROM payloads` + ofRun + ` AND part = $3)`, Args: place.with(place.Part)}
+		}
+		queries[i] = Query{query, &found[i].record}
+	}
+	return found, t.writer.Ask(ctx, queries...)
+}
