@@ -164,7 +164,7 @@ func (w *writer) backfillBefore(ctx context.Context, statements []store.Statemen
 func (w *writer) Ask(ctx context.Context, queries ...store.Query) error {
 	ctx = context.WithoutCancel(ctx)
 	for _, query := range queries {
-		statement, err := w.prepare(ctx, query.SQL)
+		statement, err := w.prepare(ctx, query.SQL) //nolint:sqlclosecheck // Close does.
 		if err == nil {
 			err = statement.QueryRowContext(ctx, query.Args...).Scan(query.Into)
 		}
@@ -176,7 +176,7 @@ func (w *writer) Ask(ctx context.Context, queries ...store.Query) error {
 }
 
 func (w *writer) exec(ctx context.Context, query string, args ...any) error {
-	statement, err := w.prepare(ctx, query)
+	statement, err := w.prepare(ctx, query) //nolint:sqlclosecheck // Close does.
 	if err == nil {
 		_, err = statement.ExecContext(ctx, args...)
 	}
