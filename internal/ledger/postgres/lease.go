@@ -56,15 +56,15 @@ func (d *Database) tryLease(ctx context.Context, candidate store.Candidate) (boo
 
 type writer struct {
 	*Database
-	stop     context.CancelFunc
-	lost     chan struct{}
-	vacuumer vacuumer
+	stop   context.CancelFunc
+	lost   chan struct{}
+	upkeep upkeep
 }
 
 func (d *Database) holdLease() *writer {
 	ctx, stop := context.WithCancel(context.Background())
-	w := &writer{Database: d, stop: stop, lost: make(chan struct{}), vacuumer: vacuumer{wake: make(chan struct{})}}
-	go w.vacuum(ctx)
+	w := &writer{Database: d, stop: stop, lost: make(chan struct{}), upkeep: upkeep{wake: make(chan struct{})}}
+	go w.keepUp(ctx)
 	go func() {
 		defer close(w.lost)
 		for ticker := time.Tick(renewEvery); ; {

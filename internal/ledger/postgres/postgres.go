@@ -29,12 +29,15 @@ const (
 	connectTimeout = 3 * time.Second
 	// commitTimeout ends a term whose commit waits on something that will never come.
 	commitTimeout = 30 * time.Second
+
+	ourTables = `SELECT to_regclass(name)::oid
+		FROM unnest(ARRAY['ledger', 'workloads', 'pods', 'drains', 'runs', 'payloads', 'chunks', 'events']) AS name`
 )
 
 // Database is a PostgreSQL database.
 type Database struct {
 	reader *sql.DB
-	// writers has a connection each for commits, the lease and vacuums.
+	// writers has a connection each for commits, the lease and upkeep.
 	writers *pgxpool.Pool
 	holder  string
 }
@@ -105,8 +108,7 @@ func (d *Database) prepare(ctx context.Context) error {
 	_, err := d.writers.Exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_locks
 		WHERE mode = 'RowExclusiveLock' AND pid <> pg_backend_pid()
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-		AND relation IN (SELECT to_regclass(name)::oid
-			FROM unnest(ARRAY['ledger', 'workloads', 'pods', 'drains', 'runs', 'payloads', 'chunks', 'events']) AS name)`)
+		AND relation IN (`+ourTables+`)`)
 	if err != nil {
 		return fmt.Errorf("ending the last ledger's transactions: %w", err)
 	}
@@ -127,7 +129,7 @@ func (w *writer) Commit(ctx context.Context, statements []store.Statement) error
 		batch.Queue(statement.SQL, statement.Args...)
 		written += int64(statement.Bytes)
 	}
-	defer w.vacuumer.wrote(written)
+	defer w.upkeep.wrote(written)
 	return w.writers.SendBatch(ctx, batch).Close()
 }
 

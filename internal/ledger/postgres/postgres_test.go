@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"crypto/rand"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -9,6 +10,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/ledger/store/storetest"
+	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/testbed"
 )
 
@@ -65,6 +67,30 @@ func TestReplacedCheckpointsAreVacuumedWithoutAutovacuum(t *testing.T) {
 		err := database.Reader().QueryRowContext(t.Context(), `SELECT vacuum_count FROM pg_stat_user_tables WHERE relname = 'payloads'`).Scan(&vacuums)
 		return vacuums, err
 	}, "1m").Should(BeNumerically(">", 1))
+}
+
+func TestAPlanForAFewRunsDoesNotOutliveABurst(t *testing.T) {
+	t.Parallel()
+	g := NewWithT(t)
+	term, database, err := begin(t, testbed.StartPostgres(t, "autovacuum=off").NewDatabase(t))
+	g.Expect(err).NotTo(HaveOccurred())
+	defer func() { g.Expect(term.End()).To(Succeed()) }()
+	reader, err := database.Reader().Conn(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	defer reader.Close()
+	addRunsAndExplain := func() (plan string, _ error) {
+		var b store.Batch
+		for range 10 {
+			b.Save(1, nil, run.Changes{Runs: []run.Change{{Run: &run.Run{ID: rand.Text(), State: run.Pending}}}})
+		}
+		g.Expect(term.Commit(t.Context(), &b)).To(Succeed())
+		err := reader.QueryRowContext(t.Context(), `EXPLAIN EXECUTE find(1, 'r')`).Scan(&plan)
+		return plan, err
+	}
+	g.Expect(reader.ExecContext(t.Context(), `ANALYZE; SET plan_cache_mode = force_generic_plan;
+		PREPARE find AS SELECT record FROM runs WHERE workload = $1 AND id = $2`)).Error().NotTo(HaveOccurred())
+	g.Expect(addRunsAndExplain()).To(HavePrefix("Seq Scan"))
+	g.Eventually(addRunsAndExplain, "1m").Should(HavePrefix("Index Scan using runs_pkey"))
 }
 
 func TestABadConnectionStringIsNotQuoted(t *testing.T) {
