@@ -5,14 +5,17 @@
 //	expected=D   the declared duration
 //	hang=N       step N never ends in the run's first epoch
 //	crash=N      step N kills the process
+//	size=N       each checkpoint is filled to N bytes with noise
 //
 // GET /healthz fails after POST /sicken. With REJECT set, it fails every run that has a checkpoint.
 // With an argument, it copies itself there, for an image that has a shell to run it.
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"log"
@@ -84,7 +87,9 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 	quirks, _ := url.ParseQuery(string(run.Input))
 	steps, _ := strconv.Atoi(cmp.Or(quirks.Get("steps"), os.Getenv("STEPS")))
 	length, _ := time.ParseDuration(quirks.Get("step"))
-	for next, _ := strconv.Atoi(string(run.State)); next < steps; next++ {
+	size, _ := strconv.Atoi(quirks.Get("size"))
+	done, _, _ := bytes.Cut(run.State, []byte(" "))
+	for next, _ := strconv.Atoi(string(done)); next < steps; next++ {
 		length := cmp.Or(length, witness.StepTime)
 		switch at := strconv.Itoa(next); {
 		case at == quirks.Get("crash"):
@@ -95,9 +100,16 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		if err := witness.Step(ctx, run.ID, next, length); err != nil {
 			return nil, err
 		}
-		if err := run.Checkpoint(ctx, []byte(strconv.Itoa(next+1))); err != nil {
+		if err := run.Checkpoint(ctx, state(next+1, size)); err != nil {
 			return nil, err
 		}
 	}
 	return nil, nil
+}
+
+func state(done, size int) []byte {
+	count := strconv.Itoa(done) + " "
+	state := make([]byte, max(size, len(count)))
+	_, _ = rand.Read(state[copy(state, count):])
+	return state
 }
