@@ -81,7 +81,7 @@ ifeq ($(PKGS),./...)
 endif
 
 .PHONY: fuzz
-fuzz: ## Fuzz each parser, and the loopback protocol (FUZZTIME=10s)
+fuzz: ## Fuzz each parser, and the loopback protocol (FUZZTIME=20000x)
 	@hack/fuzz
 
 .PHONY: envtest-assets
