@@ -10,7 +10,8 @@ import (
 	"github.com/agentdrain/agentdrain/internal/testbed"
 )
 
-const dbosConnections = 20
+// With fewer than a connection for each run, DBOS is slower at a distance. It has a few uses of its own.
+const dbosConnections = 70
 
 func startDBOS(ctx context.Context, r *rig) func(string) error {
 	app, err := dbos.NewContext(ctx, dbos.Config{AppName: "bench", SystemDBPool: r.newPool(ctx, dbosConnections), Logger: testbed.Log()})
