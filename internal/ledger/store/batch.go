@@ -21,17 +21,13 @@ func (k Key) with(args ...any) []any { return append([]any{int64(k.Workload), k.
 // Batch collects the writes of one transaction.
 type Batch struct {
 	statements []Statement
-	bytes      int
 	err        error
 }
-
-// Bytes is the size of the payloads in the batch.
-func (b *Batch) Bytes() int { return b.bytes }
 
 func (b *Batch) add(sql string, args []any) { b.addSized(Statement{SQL: sql, Args: args}) }
 
 func (b *Batch) addSized(statement Statement) {
-	b.statements, b.bytes = append(b.statements, statement), b.bytes+statement.Bytes
+	b.statements = append(b.statements, statement)
 }
 
 func (b *Batch) record(value any) string {

@@ -26,10 +26,12 @@ func (s *subject) putDelta(part string, delta *store.Delta) (written int) {
 	s.Expect(s.write(func(b *store.Batch) {
 		b.PutChunks(key, chunks)
 		b.Put(key, part, delta.List())
-		written = b.Bytes()
 		b.RemoveChunks(key, delta.Unused())
 	})).To(Succeed())
-	return written
+	for _, c := range chunks {
+		written += len(c.Payload)
+	}
+	return written + len(delta.List())
 }
 
 func (s *subject) expectPart(part string, want []byte) {
