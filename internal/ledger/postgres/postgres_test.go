@@ -54,12 +54,17 @@ func TestCommitsAreSynchronousAndNoStuckTransactionHoldsThemUp(t *testing.T) {
 	})).To(Succeed())
 }
 
+func beginWithoutAutovacuum(t *testing.T) (*store.Term, store.Database) {
+	term, database, err := begin(t, testbed.StartPostgres(t, "autovacuum=off").NewDatabase(t))
+	testbed.Must(t, err)
+	t.Cleanup(func() { testbed.Must(t, term.End()) })
+	return term, database
+}
+
 func TestReplacedCheckpointsAreVacuumedWithoutAutovacuum(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	term, database, err := begin(t, testbed.StartPostgres(t, "autovacuum=off").NewDatabase(t))
-	g.Expect(err).NotTo(HaveOccurred())
-	defer func() { g.Expect(term.End()).To(Succeed()) }()
+	term, database := beginWithoutAutovacuum(t)
 	g.Eventually(func() (vacuums int, _ error) {
 		var b store.Batch
 		b.Put(store.Key{Run: "r"}, "state", make(store.Payload, 1<<20))
@@ -72,9 +77,7 @@ func TestReplacedCheckpointsAreVacuumedWithoutAutovacuum(t *testing.T) {
 func TestAPlanForAFewRunsDoesNotOutliveABurst(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)
-	term, database, err := begin(t, testbed.StartPostgres(t, "autovacuum=off").NewDatabase(t))
-	g.Expect(err).NotTo(HaveOccurred())
-	defer func() { g.Expect(term.End()).To(Succeed()) }()
+	term, database := beginWithoutAutovacuum(t)
 	reader, err := database.Reader().Conn(t.Context())
 	g.Expect(err).NotTo(HaveOccurred())
 	defer reader.Close()
