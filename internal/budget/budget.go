@@ -32,6 +32,17 @@ type Budget struct {
 
 // Of works out the budget of a spec that has its defaults.
 func Of(spec *v1alpha1.AgentWorkloadSpec) Budget {
+	return under(spec, spec.Drain.MaxGracePeriod.Value(), "drain.maxGracePeriod")
+}
+
+// Shortened is the budget of pods to which admission gave less grace than the spec's budget asked for.
+func Shortened(spec *v1alpha1.AgentWorkloadSpec, granted time.Duration) Budget {
+	// A ceiling of zero would mean none, and the kubelet gives a pod at least a second.
+	return under(spec, max(granted, time.Second), "the cluster's limit")
+}
+
+// under works out a budget below a ceiling, which messages call by the given name.
+func under(spec *v1alpha1.AgentWorkloadSpec, ceiling time.Duration, ceilingName string) Budget {
 	b := Budget{
 		Mode:         spec.Drain.Mode,
 		Propagation:  spec.Drain.Propagation.Value(),
@@ -46,12 +57,13 @@ func Of(spec *v1alpha1.AgentWorkloadSpec) Budget {
 		b.Checkpoint = spec.Profile.Checkpoint.Value()
 	}
 	b.Grace = max(ceilSecond(b.sum()), time.Second)
-	if ceiling := spec.Drain.MaxGracePeriod.Value().Truncate(time.Second); ceiling > 0 && ceiling < b.Grace {
+	ceiling = ceiling.Truncate(time.Second)
+	if ceiling > 0 && ceiling < b.Grace {
 		b.Grace = ceiling
 		b.FinishWindow = max(0, b.FinishWindow-(b.sum()-ceiling))
 		b.Propagation = max(0, b.Propagation-(b.sum()-ceiling))
 	}
-	b.Shortfall = b.shortfall(spec)
+	b.Shortfall = b.shortfall(spec, ceilingName)
 	return b
 }
 
@@ -69,18 +81,18 @@ func finishWindow(spec *v1alpha1.AgentWorkloadSpec) time.Duration {
 	}
 }
 
-func (b Budget) shortfall(spec *v1alpha1.AgentWorkloadSpec) string {
+func (b Budget) shortfall(spec *v1alpha1.AgentWorkloadSpec, ceilingName string) string {
 	p99 := spec.Profile.RunDuration.P99
 	switch {
 	case b.sum() > b.Grace:
-		return fmt.Sprintf("%s, but drain.maxGracePeriod allows %s. Raise it, or shorten those terms.",
-			b.Arithmetic(), text(b.Grace))
+		return fmt.Sprintf("%s, but %s allows %s. Raise it, or shorten those terms.",
+			b.Arithmetic(), ceilingName, text(b.Grace))
 	case b.Mode == v1alpha1.Handoff || b.FinishWindow >= p99.Value():
 		return ""
 	}
 	limit := "drain.finishWindow"
 	if b.FinishWindow < finishWindow(spec) {
-		limit = "drain.maxGracePeriod"
+		limit = ceilingName
 	}
 	return fmt.Sprintf("%s, which leaves %s for runs whose p99 is %s. Raise %s, or checkpoint them with mode Handoff.",
 		b.Arithmetic(), text(b.FinishWindow), p99, limit)
@@ -94,7 +106,16 @@ func (b Budget) sum() time.Duration {
 func (b Budget) SafePoint() time.Duration { return b.LongestStep + b.Checkpoint }
 
 // Cutoff is how long runs may go on once Kubernetes has begun to stop their pod.
-func (b Budget) Cutoff() time.Duration { return max(0, b.Grace-b.Cleanup-b.Margin) }
+func (b Budget) Cutoff() time.Duration {
+	return CutoffWithin(b.Grace, b.Cleanup+b.Margin, b.SafePoint())
+}
+
+// CutoffWithin is how much of the time that a pod has left goes to its runs. The reserve for
+// cleanup and margin is set aside only after the runs have what they need. That may be all of
+// the time, since the kubelet still waits two seconds between SIGTERM and SIGKILL.
+func CutoffWithin(left, reserve, need time.Duration) time.Duration {
+	return max(left-reserve, min(need, left))
+}
 
 // PreStop is how long the agent's hook may hold back SIGTERM.
 func (b Budget) PreStop() time.Duration {

@@ -91,6 +91,7 @@ func TestGraceCoversItsTermsAndKeepsUnderTheCeiling(t *testing.T) {
 		g, b := NewWithT(t), Of(spec)
 		g.Expect(b.Grace).To(And(BeNumerically("<=", spec.Drain.MaxGracePeriod.Value()), Equal(b.Grace.Truncate(time.Second))))
 		g.Expect(b.PreStop()).To(And(BeNumerically(">=", 0), BeNumerically("<=", b.Grace)))
+		g.Expect(b.Cutoff()).To(BeNumerically(">=", min(b.SafePoint(), b.Grace)), "checkpoints come first")
 		if b.Shortfall == "" {
 			g.Expect(b.Cutoff()).To(BeNumerically(">=", b.Propagation+b.FinishWindow+b.SafePoint()))
 		}

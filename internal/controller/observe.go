@@ -76,6 +76,7 @@ func (r *reconciler) listPods(ctx context.Context, name types.NamespacedName, ow
 			Created: object.CreationTimestamp.Time,
 			Problem: problemOf(object),
 			Shield:  podspec.ShieldOf(object),
+			Grace:   new(podspec.GracePeriod(object)),
 		}
 		if declared.Terminating {
 			pod.Deadline = object.DeletionTimestamp.Time

@@ -16,6 +16,7 @@ import (
 // The controller keeps what it has decided about a pod on that pod, so that it survives a restart.
 const (
 	termsAnnotation     = "agentdrain.dev/terms"
+	reserveAnnotation   = "agentdrain.dev/reserve"
 	containerAnnotation = "agentdrain.dev/container"
 	reasonAnnotation    = "agentdrain.dev/drain-reason"
 	noWaitAnnotation    = "agentdrain.dev/no-wait"
@@ -48,6 +49,7 @@ func annotations(spec *v1alpha1.AgentWorkloadSpec, b budget.Budget) map[string]s
 		delete(result, key)
 	}
 	result[termsAnnotation] = string(encode(Terms(spec)))
+	result[reserveAnnotation] = (b.Grace - b.Cutoff()).String()
 	result[containerAnnotation] = spec.Template.Spec.Containers[spec.AgentIndex()].Name
 	if result[safeToEvictAnnotation] != "" || result[doNotDisruptAnnotation] != "" {
 		return result
@@ -120,10 +122,12 @@ func Declare(pod *corev1.Pod, now time.Time) (run.PodDeclaration, bool) {
 		declared.NoWait = pod.Annotations[noWaitAnnotation] == "true"
 	}
 	declared.Force = (!Serving(pod) || declared.Terminating) && pod.Annotations[v1alpha1.ForceDrainAnnotation] == "true"
-	if grace := pod.Spec.TerminationGracePeriodSeconds; declared.Terminating && grace != nil {
-		reserve := time.Duration(*grace)*time.Second - declared.Terms.PreStop
-		declared.CutoffIn = pod.DeletionTimestamp.Sub(now) - reserve
+	if declared.Terminating {
+		declared.CutoffIn = cutoffWithin(pod, declared.Terms, timeLeft(pod, now))
 	}
+	// Admission may have shortened the grace period. The ledger must know that before the pod
+	// is stopped, because the controller may be down by then.
+	declared.Terms.PreStop = cutoffWithin(pod, declared.Terms, GracePeriod(pod))
 	return declared, true
 }
 

@@ -210,7 +210,7 @@ func TestWhatIsDeclaredOfAPod(t *testing.T) {
 		},
 		"deleted with less than its grace": {
 			func(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{Time: now.Add(10 * time.Second)} },
-			run.PodDeclaration{Terminating: true, CutoffIn: 2 * time.Second},
+			run.PodDeclaration{Terminating: true, CutoffIn: 10 * time.Second},
 		},
 		"failed": {
 			func(p *corev1.Pod) { p.Status = corev1.PodStatus{Phase: corev1.PodFailed} }, run.PodDeclaration{Ended: true, AgentDown: true},

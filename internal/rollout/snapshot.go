@@ -45,6 +45,8 @@ type Pod struct {
 	// Problem is Kubernetes's word for why the pod is not ready, if it has one.
 	Problem string
 	Shield  podspec.Shield
+	// Grace is the grace period that admission left to the pod, if that is known.
+	Grace *time.Duration
 }
 
 // Refusal is the API server's reason for not creating a pod.

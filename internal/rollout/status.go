@@ -124,14 +124,21 @@ func (p *planner) drained(draining []v1alpha1.DrainingPod) *verdict {
 }
 
 func (p *planner) budgetFit(b budget.Budget) *verdict {
+	shortened := ""
+	for _, m := range p.seen.updated {
+		if m.Grace != nil && *m.Grace < b.Grace {
+			b = budget.Shortened(&p.Workload.Spec, *m.Grace)
+			shortened = " The cluster's admission shortened the pods' terminationGracePeriodSeconds."
+		}
+	}
 	switch {
 	case b.Shortfall != "":
-		return because(v1alpha1.ReasonGraceTooShort, "An eviction could cut runs short: %s", b.Shortfall)
+		return because(v1alpha1.ReasonGraceTooShort, "An eviction could cut runs short: %s%s", b.Shortfall, shortened)
 	case podspec.PreStopClash(&p.Workload.Spec):
 		return because(v1alpha1.ReasonPreStopClash,
 			"The agent's container has its own preStop hook, so an eviction sends SIGTERM without waiting for drain.inFlight to read zero. Remove that hook, or use mode Signal.")
 	default:
-		return because(v1alpha1.ReasonFits, "%s, in a grace period of %s.", b.Arithmetic(), v1alpha1.NewDuration(b.Grace))
+		return because(v1alpha1.ReasonFits, "%s, in a grace period of %s.%s", b.Arithmetic(), v1alpha1.NewDuration(b.Grace), shortened)
 	}
 }
 

@@ -113,7 +113,7 @@ type PodDeclaration struct {
 	// Force fences the runs of a draining pod now, because an operator asked for it.
 	Force bool `json:"force,omitzero"`
 	// Terminating says that the pod has a deletionTimestamp. CutoffIn is then the time
-	// left for runs: until that timestamp, less cleanup and margin. It may be negative.
+	// left for runs: until that timestamp, less the cleanup and margin that they can spare. It may be negative.
 	Terminating bool          `json:"terminating,omitzero"`
 	CutoffIn    time.Duration `json:"cutoffIn,omitzero"`
 }

@@ -104,6 +104,11 @@ func (w *Workload) declareDrain(p *Pod, d PodDeclaration, now time.Time) {
 		p.NoWait = true
 		w.podChanged(p)
 	}
+	// An older controller declared PreStop with no regard to what admission left of the grace period.
+	if preStop := d.Terms.PreStop; preStop > 0 && preStop < p.Terms.PreStop {
+		p.Terms.PreStop = preStop
+		w.podChanged(p)
+	}
 	if d.Drain != "" && p.Phase == Accepting {
 		if d.Drain == ReasonRollout {
 			w.joinWave(now)

@@ -21,7 +21,12 @@ func (w *Workload) announce(p *Pod) {
 
 // admits reports whether a request that has reached the pod may still start a run there.
 func (p *Pod) admits(now time.Time) bool {
-	return p.Phase == Accepting || p.Phase == Draining && now.Before(p.Began.Add(p.Terms.Propagation))
+	if p.Phase != Draining {
+		return p.Phase == Accepting
+	}
+	// A short grace period ends propagation early, so that a new run's first step is not cut off.
+	stepFits := p.Cutoff.IsZero() || now.Before(p.Cutoff.Add(-p.Terms.SafePoint))
+	return stepFits && now.Before(p.Began.Add(p.Terms.Propagation))
 }
 
 // hurried reports whether the pod is being stopped with no known deadline.

@@ -36,4 +36,9 @@
   spec:
     profile: {runDuration: {p99: 1h}, longestStep: 5m}
     drain: {maxGracePeriod: 2m}
-  want: {grace: 120, preStop: 112, finishWindow: 0, fits: false}
+  want: {grace: 120, preStop: 120, finishWindow: 0, fits: false}
+- name: a 6s ceiling goes to the checkpoint before cleanup and margin
+  spec:
+    profile: {runDuration: {p99: 1h}, longestStep: 1s}
+    drain: {maxGracePeriod: 6s}
+  want: {grace: 6, preStop: 3, finishWindow: 0, fits: false}
