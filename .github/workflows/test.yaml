@@ -22,6 +22,8 @@ jobs:
     - uses: actions/checkout@v5
       with:
         persist-credentials: false
+        # The upgrade tests build the last release from its commit.
+        fetch-depth: 0
     - uses: actions/setup-go@v6
       with:
         go-version-file: go.mod
