@@ -31,6 +31,8 @@ type Options struct {
 	// Token reads the pod's current token.
 	Token func() (string, error)
 	Log   *slog.Logger
+	// OutsideCluster says that no host name but localhost can be trusted to mean this machine.
+	OutsideCluster bool
 }
 
 // Sidecar serves one pod.
@@ -39,6 +41,8 @@ type Sidecar struct {
 	log    *slog.Logger
 	pod    *pod
 	link   *link
+	// guard keeps web pages from the agent's port.
+	guard func(http.Handler) http.Handler
 
 	uploads   gate
 	followers atomic.Int64
@@ -51,8 +55,12 @@ func New(options Options) (*Sidecar, error) {
 		return nil, errors.New("the sidecar's configuration has no certificate for the ledger")
 	}
 	p := newPod(options.Config, options.Log)
+	guard := refuseForeignInPod
+	if options.OutsideCluster {
+		guard = RefuseForeign
+	}
 	return &Sidecar{
-		config: options.Config, log: options.Log, pod: p, uploads: make(gate, maxUploads),
+		config: options.Config, log: options.Log, pod: p, guard: guard, uploads: make(gate, maxUploads),
 		link: newLink(options.Config.Ledger, pki.ClientTLS(roots), options.Token, p, options.Log),
 	}, nil
 }
@@ -63,7 +71,7 @@ func (s *Sidecar) Serve(ctx context.Context, agent, kubelet net.Listener) error 
 	serving, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	failed := make(chan error, 2)
-	for listener, handler := range map[net.Listener]http.Handler{agent: s.loopback(), kubelet: s.hooks()} {
+	for listener, handler := range map[net.Listener]http.Handler{agent: s.guard(s.loopback()), kubelet: s.hooks()} {
 		server := &http.Server{
 			Handler: handler, ReadHeaderTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10,
 			BaseContext: func(net.Listener) context.Context { return serving },
