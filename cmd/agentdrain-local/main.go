@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/local"
+	"github.com/agentdrain/agentdrain/internal/local/keeper"
 	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/version"
@@ -20,6 +21,9 @@ import (
 )
 
 func main() {
+	if keeper.Called() {
+		exit(keeper.Main(slog.New(slog.NewTextHandler(os.Stderr, nil))))
+	}
 	var (
 		o     local.Options
 		level slog.Level
@@ -45,7 +49,10 @@ func main() {
 		return
 	}
 	o.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
-	status, err := serve(o, flag.Args())
+	exit(serve(o, flag.Args()))
+}
+
+func exit(status int, err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "agentdrain-local:", err)
 		status = 1

@@ -34,6 +34,8 @@ func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 1 && os.Args[1] == "as-agent":
 		agent()
+	case len(os.Args) > 1 && os.Args[1] == "as-puppet":
+		puppet(os.Args[2:])
 	case os.Getenv("AS_LOCAL") != "":
 		main()
 	default:
@@ -81,9 +83,15 @@ func newMachine(t *testing.T) *machine {
 	return &machine{WithT: NewWithT(t), t: t, db: filepath.Join(t.TempDir(), "new dir", "runs.db")}
 }
 
-func (m *machine) start(args ...string) *gexec.Session {
+func (m *machine) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(m.t.Context(), os.Args[0], append([]string{"--db", m.db, "--listen", "127.0.0.1:0"}, args...)...) //nolint:gosec // This binary.
 	command.Env, command.SysProcAttr = append(os.Environ(), "AS_LOCAL=1"), m.attr
+	return command
+}
+
+func (m *machine) start(args ...string) *gexec.Session { return m.launch(m.command(args...)) }
+
+func (m *machine) launch(command *exec.Cmd) *gexec.Session {
 	session, err := gexec.Start(command, nil, nil)
 	if err != nil && m.attr != nil && os.Getenv("CI") == "" {
 		m.t.Skipf("this machine allows no user namespace: %v", err)
@@ -114,17 +122,23 @@ func TestTheNextStartResumesEveryRun(t *testing.T) {
 	}
 }
 
-func TestAsPID1ItReapsOrphansForwardsSignalsAndPassesOnTheStatus(t *testing.T) {
-	m := newMachine(t)
-	m.attr = &syscall.SysProcAttr{
+// asPID1 starts a process as a container would, with no privilege.
+func asPID1() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWPID,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, HostID: os.Geteuid(), Size: 1}},
 	}
+}
+
+func TestAsPID1ItReapsOrphansForwardsSignalsAndPassesOnTheStatus(t *testing.T) {
+	m := newMachine(t)
+	m.attr = asPID1()
 	// A zombie still answers kill -0.
 	session := m.start("--", "sh", "-c", `trap 'echo hup' HUP; trap 'exit 7' TERM
 		orphan=$(sh -c 'sleep 0.1 >/dev/null & echo $!'); while kill -0 $orphan 2>/dev/null; do sleep 0.05; done
-		echo "reaped by $PPID"; while :; do sleep 0.05; done`)
-	m.Eventually(session).Should(gbytes.Say("reaped by 1\n"))
+		echo reaped; while :; do sleep 0.05; done`)
+	m.Eventually(session).Should(gbytes.Say("reaped\n"))
+	m.Expect(os.ReadFile(fmt.Sprintf("/proc/%d/status", session.Command.Process.Pid))).To(MatchRegexp(`NSpid:.*\t1\n`))
 	m.Eventually(session.Signal(syscall.SIGHUP)).Should(gbytes.Say("hup"))
 	m.Eventually(session.Terminate()).Should(gexec.Exit(7))
 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package local runs the real ledger and sidecar in one process, with no cluster. It stands
 // for the controller and the kubelet: each start is a new pod, which takes the last one's runs.
 package local
@@ -8,17 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/local/keeper"
 	"github.com/agentdrain/agentdrain/internal/pki"
 	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
@@ -29,9 +29,8 @@ import (
 var Workload = run.Ref{Namespace: "local", Name: "agent"}
 
 const (
-	anyPort = "127.0.0.1:0"
-	// lockPatience lets a process that has just been killed release the file.
-	lockPatience = 3 * time.Second
+	// watchInterval is how often the runs are checked for something to warn of.
+	watchInterval = time.Second
 	// A laptop's sleep must not close the only pod, and there is no other to take its runs.
 	endlessLease = 10 * 365 * 24 * time.Hour
 )
@@ -53,15 +52,20 @@ type Pod struct {
 	// Address is where the agent finds the sidecar, and AdminAddress where the admin API is.
 	Address, AdminAddress string
 
-	options Options
-	sidecar *sidecar.Sidecar
+	options   Options
+	uid       string
+	terms     run.Terms
+	agentLock *keeper.Lock
+	reporter  *reporter
+	control   *control.Client
+	sidecar   *sidecar.Sidecar
 	// closers run in reverse: the sidecar has last words for the ledger.
 	closers []func() error
 }
 
 // Start returns once the sidecar is listening, and the earlier runs wait for an agent.
 func Start(ctx context.Context, options Options) (*Pod, error) {
-	p := &Pod{options: options}
+	p := &Pod{options: options, uid: rand.Text()}
 	if err := p.start(ctx); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -69,11 +73,12 @@ func Start(ctx context.Context, options Options) (*Pod, error) {
 }
 
 func (p *Pod) start(ctx context.Context) error {
-	listeners, err := p.listen(ctx, p.options.Listen, anyPort, anyPort, anyPort, anyPort)
+	listeners, err := p.listen(ctx, p.options.Listen, anyPort, anyPort)
 	if err != nil {
 		return err
 	}
-	agent, kubelet, ports := listeners[0], listeners[1], ledger.Listeners{Pods: listeners[2], Control: listeners[3], Admin: listeners[4]}
+	// The ledger's two ports answer only to secrets that never leave this process.
+	agent, ports := listeners[0], ledger.Listeners{Pods: listeners[1], Control: listeners[2], Admin: newNoPort()}
 	p.Address = agent.Addr().String()
 	cert, key, err := pki.Generate(time.Now())
 	if err != nil {
@@ -83,47 +88,42 @@ func (p *Pod) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	self := identity{uid: rand.Text(), token: rand.Text()}
-	l, err := p.startLedger(ctx, ledger.Options{Authority: authority, Reviewer: self, Log: p.options.Log}, ports)
+	database, err := p.openDatabase(ctx)
 	if err != nil {
 		return err
 	}
-	cleanup, margin := p.options.Grace/5, p.options.Grace/10
-	preStop := p.options.Grace - cleanup - margin
-	terms := run.Terms{Mode: run.ModeHandoff, SafePoint: preStop, PreStop: preStop, CheckpointVersion: "1"}
-	if err := p.declare(ctx, control.NewClient(ports.Control.Addr().String(), authority.ControllerTLS()), self.uid, terms); err != nil {
+	abandoned := p.reporter.running(ctx)
+	self := identity{uid: p.uid, token: rand.Text()}
+	l, err := p.startLedger(ctx, ledger.Options{Database: database, Authority: authority, Reviewer: self, Log: p.options.Log}, ports)
+	if err != nil {
 		return err
 	}
+	margin := p.options.Grace / 10
+	preStop := p.options.Grace - p.cleanup() - margin
+	p.terms = run.Terms{Mode: run.ModeHandoff, SafePoint: preStop, PreStop: preStop, CheckpointVersion: "1"}
+	p.control = control.NewClient(ports.Control.Addr().String(), authority.ControllerTLS())
+	if err := p.replaceEarlierPods(ctx); err != nil {
+		return err
+	}
+	p.reporter.cutOff(ctx, abandoned, "The last agentdrain-local ended with no drain, which cut runs off in the middle of a step",
+		"Stop it with Ctrl-C or SIGTERM, and wait out --grace before any SIGKILL")
 	p.sidecar, err = sidecar.New(sidecar.Options{
-		Config: podconfig.Config{Ledger: ports.Pods.Addr().String(), CA: string(cert), HookSecret: rand.Text(), Terms: terms, Cleanup: cleanup},
-		Token:  func() (string, error) { return self.token, nil }, Log: p.options.Log,
+		Config: podconfig.Config{Ledger: ports.Pods.Addr().String(), CA: string(cert), HookSecret: rand.Text(), Terms: p.terms, Cleanup: p.cleanup()},
+		Token:  func() (string, error) { return self.token, nil }, Log: p.options.Log, OutsideCluster: true,
 	})
 	if err != nil {
 		return err
 	}
-	p.background(ctx, func(ctx context.Context) error { return p.sidecar.Serve(ctx, agent, kubelet) })
-	return p.serveAdmin(ctx, l)
+	if err := p.serveAdmin(ctx, l); err != nil {
+		return err
+	}
+	p.background(ctx, p.watch)
+	p.background(ctx, func(ctx context.Context) error { return p.sidecar.Serve(ctx, agent, newNoPort()) })
+	return nil
 }
 
-// listen refuses any address but loopback, since nothing here asks who is calling.
-func (p *Pod) listen(ctx context.Context, addresses ...string) (listeners []net.Listener, err error) {
-	for _, address := range addresses {
-		resolved, err := net.ResolveTCPAddr("tcp", address)
-		if err == nil && !resolved.IP.IsLoopback() {
-			err = fmt.Errorf("%s is not a loopback address, and whoever reaches it can read every run", address)
-		}
-		if err != nil {
-			return nil, err
-		}
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(resolved.IP.String(), strconv.Itoa(resolved.Port)))
-		if err != nil {
-			return nil, err
-		}
-		p.closers = append(p.closers, func() error { _ = listener.Close(); return nil })
-		listeners = append(listeners, listener)
-	}
-	return listeners, nil
-}
+// cleanup is the part of the grace that the agent has after the drain.
+func (p *Pod) cleanup() time.Duration { return p.options.Grace / 5 }
 
 // background serves until Close. Its channel is closed if it ends sooner.
 func (p *Pod) background(ctx context.Context, serve func(context.Context) error) <-chan struct{} {
@@ -138,16 +138,6 @@ func (p *Pod) background(ctx context.Context, serve func(context.Context) error)
 }
 
 func (p *Pod) startLedger(ctx context.Context, options ledger.Options, ports ledger.Listeners) (*ledger.Ledger, error) {
-	database, err := sqlite.Open(p.options.Database)
-	if err != nil {
-		return nil, err
-	}
-	p.closers = append(p.closers, database.Close)
-	// A ledger would wait for the file, and retry a bad one, for ever. A person wants to be told.
-	if err := database.Check(ctx, lockPatience); err != nil {
-		return nil, err
-	}
-	options.Database = database
 	l := ledger.New(options)
 	failed := p.background(ctx, func(ctx context.Context) error { return l.Serve(ctx, ports) })
 	for !l.Active() {
@@ -162,27 +152,42 @@ func (p *Pod) startLedger(ctx context.Context, options ledger.Options, ports led
 	return l, nil
 }
 
-// declare adds this pod, and says that every earlier one is gone: its lock on the file proves that.
-func (p *Pod) declare(ctx context.Context, client *control.Client, uid string, terms run.Terms) error {
+func (p *Pod) declaration() run.Declaration {
 	policy := p.options.Policy
-	policy.Target, policy.Stable, policy.Resumes, policy.Lease = "local", "local", []string{terms.CheckpointVersion}, endlessLease
-	declaration := run.Declaration{Ref: Workload, Policy: policy, Pods: []run.PodDeclaration{
-		{UID: uid, Name: "local", Revision: policy.Target, Terms: terms, Ready: true},
+	policy.Target, policy.Stable, policy.Resumes, policy.Lease = "local", "local", []string{p.terms.CheckpointVersion}, endlessLease
+	return run.Declaration{Ref: Workload, Policy: policy, Pods: []run.PodDeclaration{
+		{UID: p.uid, Name: "local", Revision: policy.Target, Terms: p.terms, Ready: true},
 	}}
-	view, err := client.Declare(ctx, declaration)
+}
+
+// replaceEarlierPods adds this pod, and says that every earlier one is gone: the locks prove that.
+func (p *Pod) replaceEarlierPods(ctx context.Context) error {
+	declaration := p.declaration()
+	view, err := p.control.Declare(ctx, declaration)
 	if err != nil {
 		return err
 	}
 	for _, pod := range view.Pods {
-		if pod.UID != uid {
+		if pod.UID != p.uid {
 			declaration.Gone = append(declaration.Gone, pod.UID)
 		}
 	}
-	if view.Held.Count > 0 {
-		p.options.Log.Warn("Some runs are Held, and wait for the admin API (--admin)", "runs", view.Held.Count)
-	}
-	_, err = client.Declare(ctx, declaration)
+	_, err = p.control.Declare(ctx, declaration)
 	return err
+}
+
+// watch warns of runs that cannot go on by themselves, until ctx ends.
+func (p *Pod) watch(ctx context.Context) error {
+	// An agent's last death can Hold a run.
+	defer p.reporter.newlyHeld(ctx)
+	for {
+		p.reporter.newlyHeld(ctx)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(watchInterval):
+		}
+	}
 }
 
 func (p *Pod) serveAdmin(ctx context.Context, l *ledger.Ledger) error {
@@ -194,14 +199,33 @@ func (p *Pod) serveAdmin(ctx context.Context, l *ledger.Ledger) error {
 		return err
 	}
 	p.AdminAddress = listeners[0].Addr().String()
-	server := &http.Server{Handler: l.AdminAPI(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: sidecar.RefuseForeign(l.AdminAPI()), ReadHeaderTimeout: 10 * time.Second}
 	p.closers = append(p.closers, server.Close)
 	go func() { _ = server.Serve(listeners[0]) }()
 	return nil
 }
 
-// Drain does what a pod's preStop hooks do: it returns when every run has checkpointed, or had its time to.
-func (p *Pod) Drain(ctx context.Context) { p.sidecar.Drain(ctx) }
+// Drain does what a pod's preStop hooks do: it returns when every run has checkpointed, or had
+// its time to, or ctx has ended. It fences the runs that are left, and says which they were.
+func (p *Pod) Drain(ctx context.Context) {
+	// The ledger fences late runs by itself when the time is over, so they are listed well before.
+	firstHalf, cancel := context.WithTimeout(ctx, p.terms.PreStop/2)
+	defer cancel()
+	p.sidecar.Drain(firstHalf)
+	late := p.reporter.running(ctx)
+	p.sidecar.Drain(ctx)
+	advice := fmt.Sprintf("A step has %s of --grace %s to reach a checkpoint: raise --grace to give it more", p.terms.PreStop, p.options.Grace)
+	if ctx.Err() != nil {
+		advice = "A second Ctrl-C, or the agent's exit, ends the wait before --grace is over"
+	}
+	// From here on a run cannot fail because its tool is signalled.
+	ended := p.declaration()
+	ended.Pods[0].Ended = true
+	if _, err := p.control.Declare(context.WithoutCancel(ctx), ended); err != nil {
+		p.options.Log.Warn("Could not record the end of the drain; the next start will", "error", err)
+	}
+	p.reporter.cutOff(ctx, late, "The stop cut runs off in the middle of a step", advice)
+}
 
 // Close stops the sidecar and the ledger.
 func (p *Pod) Close() (err error) {

@@ -5,16 +5,18 @@ package local
 import (
 	"context"
 	"os"
-	"os/exec"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/agentdrain/agentdrain/internal/local/keeper"
 )
 
 // Signals is where the signals that Supervise handles arrive. Call it before Start, so that an
 // early SIGTERM is not lost: PID 1 gets none that it has no handler for.
-func Signals() <-chan os.Signal {
+func Signals() chan os.Signal {
 	signals := make(chan os.Signal, 32)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT,
 		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH, syscall.SIGCHLD)
@@ -37,67 +39,90 @@ func (p *Pod) Serve(signals <-chan os.Signal) {
 	p.sidecar.AwaitDetached(ctx)
 }
 
-// Supervise runs the agent as an init process would, and returns its exit status. A signal to
-// stop reaches it after the drain, and any other at once. Orphans are reaped.
-func (p *Pod) Supervise(command []string, signals <-chan os.Signal) (status int, err error) {
-	// The signal for a parent's death goes by the thread that started the child.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	agent := exec.CommandContext(context.Background(), command[0], command[1:]...) //nolint:gosec // The user's own command.
-	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
-	agent.Env = append(os.Environ(), "AGENTDRAIN_ADDRESS="+p.Address)
-	agent.SysProcAttr = diesWithParent()
-	if err := agent.Start(); err != nil {
+// Supervise runs the agent as an init process would, and returns its exit status once its
+// subprocesses are gone too. A signal to stop reaches it after the drain, and any other at once.
+func (p *Pod) Supervise(command []string, signals chan os.Signal) (status int, err error) {
+	signal.Notify(signals, syscall.SIGTSTP, syscall.SIGCONT)
+	agent, err := p.agentLock.Start(command, "AGENTDRAIN_ADDRESS="+p.Address, p.cleanup(), p.options.Log)
+	if err != nil {
 		return 0, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	var (
-		drained  = make(chan os.Signal, 1)
-		deadline <-chan time.Time
-	)
-	for {
-		var forward os.Signal
-		select {
-		case forward = <-drained:
-		case <-deadline:
-			forward = syscall.SIGKILL
-		case s := <-signals:
-			switch {
-			case s == syscall.SIGCHLD:
-			case !stops(s):
-				forward = s
-			case deadline == nil:
-				deadline = time.After(p.options.Grace)
-				go func() {
-					p.Drain(ctx)
-					drained <- syscall.SIGTERM
-				}()
-			case s == syscall.SIGINT:
-				forward = syscall.SIGKILL
-			}
-		}
-		if status, exited := reap(agent.Process.Pid); exited {
+	s := &supervisor{pod: p, agent: agent}
+	defer s.endDrain()
+	for received := range signals {
+		if status, exited := agent.Reap(); exited {
 			return status, nil
 		}
-		if forward != nil {
-			_ = agent.Process.Signal(forward)
-		}
+		s.handle(received.(syscall.Signal))
+	}
+	return 0, nil
+}
+
+type supervisor struct {
+	pod       *Pod
+	agent     *keeper.Agent
+	suspended bool
+	// These are nil until a stop begins.
+	cancelDrain context.CancelFunc
+	drained     chan struct{}
+}
+
+func (s *supervisor) handle(received syscall.Signal) {
+	switch {
+	case received == syscall.SIGCHLD:
+	case received == syscall.SIGTSTP:
+		s.suspend()
+	case received == syscall.SIGCONT:
+		s.resume()
+	case !stops(received):
+		s.agent.Signal(received)
+	case s.drained == nil:
+		s.beginStop()
+	case received == syscall.SIGINT:
+		// The runs are fenced first, so that the kill does not count as their crash.
+		s.endDrain()
+		s.agent.Signal(syscall.SIGKILL)
 	}
 }
 
-// reap collects every child that has exited, and reports whether the agent is among them.
-func reap(agent int) (status int, exited bool) {
-	for {
-		var state syscall.WaitStatus
-		pid, _ := syscall.Wait4(-1, &state, syscall.WNOHANG, nil)
-		if pid <= 0 {
-			return status, exited
+func (s *supervisor) beginStop() {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancelDrain, s.drained = cancel, make(chan struct{})
+	time.AfterFunc(s.pod.options.Grace, func() { s.agent.Signal(syscall.SIGKILL) })
+	go func() {
+		defer close(s.drained)
+		s.pod.Drain(ctx)
+		if ctx.Err() == nil {
+			s.agent.Signal(syscall.SIGTERM)
 		}
-		if pid == agent {
-			if status, exited = state.ExitStatus(), true; state.Signaled() {
-				status = 128 + int(state.Signal())
-			}
-		}
+	}()
+}
+
+// endDrain cuts short a drain, if one has begun.
+func (s *supervisor) endDrain() {
+	if s.drained != nil {
+		s.cancelDrain()
+		<-s.drained
+	}
+}
+
+// suspend does for Ctrl-Z what the terminal would do if the agent were in its foreground.
+func (s *supervisor) suspend() {
+	// A shell gives each job a process group. Without a shell, nothing would resume this one.
+	session, _ := unix.Getsid(0)
+	if group, _ := unix.Getpgid(0); group == session || os.Getpid() == 1 {
+		s.agent.Resume()
+		return
+	}
+	s.suspended = true
+	s.agent.Suspend()
+	// Go cannot give SIGTSTP its default action back.
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+}
+
+func (s *supervisor) resume() {
+	if s.suspended {
+		s.suspended = false
+		s.agent.Resume()
 	}
 }

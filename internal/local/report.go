@@ -1,0 +1,134 @@
+//go:build unix
+
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+const (
+	// workloadID is the store's number for the first workload of a file, and local mode has no other.
+	workloadID store.WorkloadID = 1
+	maxNamed                    = 10
+	// maxHeld bounds the work of each look at the Held runs.
+	maxHeld      = 1000
+	readPatience = 5 * time.Second
+)
+
+// remedies say what to do about each cause of a Held run.
+var remedies = map[run.Cause]string{
+	run.CauseUnknownEffect: "An effect began and has no receipt. Check whether it happened, then POST resolve?run=ID&outcome=done (or not-done, or fail)",
+	run.CauseCrashLoop:     "The agent died --max-crashes times in a row on each. Fix it, then POST retry?run=ID or cancel?run=ID",
+	run.CauseStepTimeout:   "A step passed --step-timeout again and again. Fix it or raise that, then POST retry?run=ID or cancel?run=ID",
+	run.CauseInterrupted:   "Each stopped between checkpoints, under --resume Manual. POST retry?run=ID or cancel?run=ID",
+}
+
+// reporter prints what a cluster would show in conditions and drain records.
+type reporter struct {
+	store   store.Store
+	options Options
+	log     *slog.Logger
+	// held has the time at which each run that was reported became Held.
+	held map[string]time.Time
+}
+
+func newReporter(from store.Store, options Options) *reporter {
+	return &reporter{store: from, options: options, log: options.Log}
+}
+
+func (r *reporter) list(ctx context.Context, state run.State, limit int) ([]*run.Run, error) {
+	// The last report comes during a stop that may have been cut short.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readPatience)
+	defer cancel()
+	runs, err := r.store.Runs(ctx, workloadID, store.Filter{States: []run.State{state}, Before: math.MaxInt64, Limit: limit})
+	if err != nil {
+		r.log.Warn("Could not list the runs", "state", state, "error", err)
+	}
+	slices.Reverse(runs)
+	return runs, err
+}
+
+// running lists the runs that the agent has now.
+func (r *reporter) running(ctx context.Context) []*run.Run {
+	runs, _ := r.list(ctx, run.Running, math.MaxInt32)
+	return runs
+}
+
+// cutOff warns of those among the runs that have since been taken from the agent between checkpoints.
+func (r *reporter) cutOff(ctx context.Context, wereRunning []*run.Run, what, advice string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readPatience)
+	defer cancel()
+	byFate := map[string][]string{}
+	for _, was := range wereRunning {
+		now, err := r.store.Run(ctx, store.Key{Workload: workloadID, Run: was.ID})
+		if err != nil {
+			r.log.Warn("Could not tell which runs were cut off", "error", err)
+			break
+		}
+		if fate := fateOf(now); fate != "" {
+			byFate[fate] = append(byFate[fate], now.ID)
+		}
+	}
+	for _, fate := range slices.Sorted(maps.Keys(byFate)) {
+		r.log.Warn(fmt.Sprintf("%s. %s. %s", what, fate, advice), "runs", names(byFate[fate]))
+	}
+}
+
+// fateOf says what becomes of a run that was cut off, and is empty for any other.
+func fateOf(r *run.Run) string {
+	switch {
+	case r == nil || !r.MidStep:
+		return ""
+	case r.State == run.Pending:
+		return "Each goes on from its last checkpoint, so that step is repeated"
+	case r.State == run.Held:
+		return "Each is Held"
+	case r.Cause == run.CauseInterrupted:
+		return "Each has Failed, under --resume Never"
+	default:
+		return ""
+	}
+}
+
+// newlyHeld warns of each run once for each time that it is Held.
+func (r *reporter) newlyHeld(ctx context.Context) {
+	runs, err := r.list(ctx, run.Held, maxHeld)
+	if err != nil {
+		return
+	}
+	held, byCause := map[string]time.Time{}, map[run.Cause][]string{}
+	for _, each := range runs {
+		held[each.ID] = each.Since
+		if !r.held[each.ID].Equal(each.Since) {
+			byCause[each.Cause] = append(byCause[each.Cause], each.ID)
+		}
+	}
+	r.held = held
+	where := "to the admin API"
+	if r.options.Admin == "" {
+		where += ", which --admin 127.0.0.1:7423 turns on"
+	}
+	for _, cause := range slices.Sorted(maps.Keys(byCause)) {
+		remedy := cmp.Or(remedies[cause], "POST retry?run=ID or cancel?run=ID")
+		r.log.Warn(fmt.Sprintf("Runs are Held, and wait for you. %s %s", remedy, where), "cause", cause, "runs", names(byCause[cause]))
+	}
+}
+
+// names lists the first few IDs. The log escapes them.
+func names(ids []string) string {
+	if len(ids) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(ids[:maxNamed], ", "), len(ids)-maxNamed)
+	}
+	return strings.Join(ids, ", ")
+}
