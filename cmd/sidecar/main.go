@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/agentdrain/agentdrain/internal/podconfig"
@@ -44,6 +45,7 @@ func serve(log *slog.Logger) error {
 	if err := json.Unmarshal([]byte(os.Getenv(podconfig.Env)), &options.Config); err != nil {
 		return fmt.Errorf("reading %s: %w", podconfig.Env, err)
 	}
+	options.Config.PodIPs = strings.FieldsFunc(os.Getenv(podconfig.PodIPsEnv), func(r rune) bool { return r == ',' })
 	s, err := sidecar.New(options)
 	if err != nil {
 		return err

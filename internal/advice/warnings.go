@@ -24,7 +24,6 @@ var (
 	commandFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
 	// handsOver matches a script that replaces its shell with a program, or forwards signals.
 	handsOver = regexp.MustCompile(`(?m)(^|[;&|]|\bthen|\belse)\s*(exec\s+[^\s\d<>&]|trap\s.*\b(SIGTERM|TERM|15)\b)`)
-	proxies   = regexp.MustCompile(`cloud-?sql-proxy|gce-proxy|alloydb-(auth-)?proxy|pgbouncer|proxysql|pgcat|istio-proxy|proxyv2|linkerd2?[-/]proxy|envoy|consul-dataplane|kuma-(dp|sidecar)`)
 )
 
 // Warnings lists what would spoil a drain of a valid spec that has its defaults. None repeats a
@@ -38,7 +37,7 @@ func Warnings(spec *v1alpha1.AgentWorkloadSpec) []string {
 		if i == spec.AgentIndex() {
 			warnings = append(warnings, shell(container), ownHook(spec, container))
 		} else {
-			warnings = append(warnings, proxy(container))
+			warnings = append(warnings, notHeld(spec, container))
 		}
 		warnings = append(warnings, liveness(container, b))
 	}
@@ -77,12 +76,13 @@ func ownHook(spec *v1alpha1.AgentWorkloadSpec, agent *corev1.Container) string {
 	return ""
 }
 
-func proxy(container *corev1.Container) string {
-	if !proxies.MatchString(container.Name + " " + container.Image) {
+func notHeld(spec *v1alpha1.AgentWorkloadSpec, helper *corev1.Container) string {
+	port := podspec.PortNameClash(spec, helper)
+	if port == "" {
 		return ""
 	}
-	return fmt.Sprintf("container %q is a proxy that may exit while the agent still drains. "+
-		"Move it to initContainers with restartPolicy: Always, so that it stops after the agent.", container.Name)
+	return fmt.Sprintf("container %q may exit while the agent still drains. It cannot be held, because another container "+
+		"also has a port named %q. Rename one of them.", helper.Name, port)
 }
 
 func liveness(container *corev1.Container, b budget.Budget) string {

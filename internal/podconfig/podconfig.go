@@ -20,9 +20,13 @@ const (
 	PodHookPrefix = "/prestop/pod/"
 	// AgentHookPrefix and the hook secret make the agent container's blocking preStop.
 	AgentHookPrefix = "/prestop/agent/"
+	// HelperHookPrefix and the hook secret make the blocking preStop of the pod's other containers.
+	HelperHookPrefix = "/prestop/helper/"
 
 	// Env names the sidecar's variable that holds a Config as JSON.
 	Env = "AGENTDRAIN_CONFIG"
+	// PodIPsEnv names the sidecar's variable that holds the pod's addresses, separated by commas.
+	PodIPsEnv = "AGENTDRAIN_POD_IPS"
 	// TokenAudience is the audience of the projected token that proves a pod to the ledger.
 	TokenAudience = "agentdrain"
 	// TokenFile is where the sidecar, and no other container, mounts that token.
@@ -43,6 +47,8 @@ type Config struct {
 	InFlight *Gauge `json:"inFlight,omitempty"`
 	// Notify is sent a POST when the drain begins.
 	Notify *Endpoint `json:"notify,omitempty"`
+	// PodIPs come from PodIPsEnv, because a pod has no address until it has been scheduled.
+	PodIPs []string `json:"-"`
 }
 
 // Endpoint is an HTTP route of the agent.

@@ -37,6 +37,9 @@ type Identity struct {
 
 // Validate finds what the API server would accept in a pod, but a workload cannot use.
 func Validate(spec *v1alpha1.AgentWorkloadSpec) error {
+	if err := validateUnheld(spec); err != nil {
+		return err
+	}
 	pod := &spec.Template.Spec
 	switch {
 	case spec.AgentIndex() < 0:
@@ -96,6 +99,7 @@ func Build(workload *v1alpha1.AgentWorkload, revision Revision, operator Operato
 	if spec.HasSidecar() {
 		addSidecar(pod, spec, operator, identity.HookSecret)
 	}
+	holdHelpers(pod, spec, identity.HookSecret)
 	return pod, nil
 }
 

@@ -87,7 +87,7 @@ template:
     containers: [{name: proxy}, {name: agent}]`)
 	g.Expect(pod.Spec.InitContainers).To(HaveExactElements(HaveField("Name", SidecarName), HaveField("Name", "migrate")))
 	g.Expect(pod.Spec.TerminationGracePeriodSeconds).To(HaveValue(BeEquivalentTo(30)))
-	g.Expect(pod.Spec.Containers[0].Lifecycle).To(BeNil())
+	g.Expect(pod.Spec.Containers[0].Lifecycle.PreStop.HTTPGet.Path).To(Equal("/prestop/helper/hush"))
 	g.Expect(pod.Spec.Containers[1].Lifecycle.PreStop.HTTPGet.Path).To(Equal("/prestop/agent/hush"))
 
 	sidecar := pod.Spec.InitContainers[0]
@@ -172,6 +172,7 @@ func TestAShieldReadsBackAsItWasSet(t *testing.T) {
 
 func TestTemplatesThatAWorkloadCannotUse(t *testing.T) {
 	for change, want := range map[string]string{
+		"template: {metadata: {annotations: {agentdrain.dev/do-not-hold: tols}}}": `names "tols"`,
 		"container: nobody":                                                             "spec.container",
 		"template: {spec: {restartPolicy: Never}}":                                      "restartPolicy",
 		"template: {spec: {activeDeadlineSeconds: 5}}":                                  "activeDeadlineSeconds",

@@ -34,9 +34,12 @@ func addSidecar(pod *corev1.Pod, spec *v1alpha1.AgentWorkloadSpec, operator Oper
 		Image:           operator.SidecarImage,
 		ImagePullPolicy: corev1.PullIfNotPresent,
 		Command:         []string{"/sidecar"},
-		Env:             []corev1.EnvVar{{Name: podconfig.Env, Value: sidecarConfig(spec, operator, hookSecret)}},
-		RestartPolicy:   new(corev1.ContainerRestartPolicyAlways),
-		Resources:       sidecarResources(&pod.Spec.Containers[spec.AgentIndex()]),
+		Env: []corev1.EnvVar{
+			{Name: podconfig.Env, Value: sidecarConfig(spec, operator, hookSecret)},
+			{Name: podconfig.PodIPsEnv, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIPs"}}},
+		},
+		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+		Resources:     sidecarResources(&pod.Spec.Containers[spec.AgentIndex()]),
 		ReadinessProbe: &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: kubeletRoute(podconfig.ReadyPath)},
 			PeriodSeconds: 1, TimeoutSeconds: 3, FailureThreshold: 1,
@@ -108,7 +111,7 @@ func bypassMesh(annotations map[string]string, ledger string) {
 		"config.linkerd.io/skip-inbound-ports":          inbound,
 		"config.linkerd.io/skip-outbound-ports":         outbound,
 	} {
-		ports := strings.FieldsFunc(annotations[key], func(r rune) bool { return r == ',' || r == ' ' })
+		ports := strings.FieldsFunc(annotations[key], isListSeparator)
 		if !slices.Contains(ports, port) {
 			annotations[key] = strings.Join(append(ports, port), ",")
 		}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// The kubelet calls a stopping pod's two hooks at once. The agent's, with no sign of the
-	// sidecar's after hookSkew, moves the runs, and after hookPatience lets the agent restart.
+	// The kubelet calls all of a stopping pod's hooks at once. With no sign of the sidecar's after
+	// hookSkew, the agent's hook moves the runs. After hookPatience, any hook lets its container restart.
 	hookSkew     = 250 * time.Millisecond
 	hookPatience = time.Second
 )
@@ -114,6 +114,18 @@ func (p *pod) awaitExit(ctx context.Context, leavers func() []*process, limit ti
 			}
 		}
 		return from
+	})
+}
+
+// holdHelper holds back one of the pod's other containers for the drain, if the pod is ending.
+// If only that container is being restarted, the runs stay where they are.
+func (p *pod) holdHelper(ctx context.Context) {
+	asked := time.Now()
+	p.await(ctx, func() time.Time {
+		if p.stopping() {
+			return p.drainedFrom()
+		}
+		return asked.Add(hookPatience)
 	})
 }
 

@@ -24,6 +24,7 @@ func (s *Sidecar) hooks() http.Handler {
 		everyProcess := func() []*process { return slices.Collect(maps.Values(s.pod.processes)) }
 		s.pod.awaitExit(r.Context(), everyProcess, s.config.Terms.SafePoint)
 	}))
+	mux.Handle("GET "+podconfig.HelperHookPrefix+"{secret}", s.withSecret(func(r *http.Request) { s.pod.holdHelper(r.Context()) }))
 	return mux
 }
 

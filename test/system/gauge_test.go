@@ -44,6 +44,7 @@ func (w *world) worker(metrics string) *worker {
 		c.Notify = &podconfig.Endpoint{Port: port, Path: "/stop"}
 	})
 	w.Eventually(app.Ready).Should(BeTrue())
+	w.Eventually(app.View).Should(HaveField("Load", BeNumerically(">", 0)))
 	return app
 }
 
