@@ -172,7 +172,7 @@ test-images: image-writer
 	@$(WRITE_IMAGE) -name $(LOCAL)/plain-agent:dev -entrypoint /plain-agent -o bin/test/images/plain-agent.tar \
 		$(LINUX)/plain-agent
 	@$(WRITE_IMAGE) -name $(LOCAL)/quirky-agent:dev -entrypoint /quirky-agent -o bin/test/images/quirky-agent.tar \
-		$(LINUX)/quirky-agent $(LINUX)/traffic
+		$(LINUX)/quirky-agent $(LINUX)/traffic $(LINUX)/tool-agent $(LINUX)/grace-webhook
 	@$(WRITE_IMAGE) -name $(LOCAL)/research-agent:dev -entrypoint /research-agent -o bin/test/images/research-agent.tar \
 		$(LINUX)/research-agent $(LINUX)/stand-in
 

@@ -25,7 +25,7 @@ const (
 
 	// PlainAgentImage does the example agent's work with no SDK.
 	PlainAgentImage = "agentdrain.local/plain-agent:dev"
-	// QuirkyAgentImage is the example agent with faults to order. It also holds /traffic.
+	// QuirkyAgentImage is the example agent with faults to order. It also holds /traffic, /tool-agent and /grace-webhook.
 	QuirkyAgentImage = "agentdrain.local/quirky-agent:dev"
 	// BusyboxImage has a shell, and sleeps unless it is given a command.
 	BusyboxImage = "agentdrain.local/busybox:dev"

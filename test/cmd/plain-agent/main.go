@@ -1,6 +1,7 @@
 // Plain-agent does the example agent's work with no SDK and no shutdown handling: its runs live in memory.
 //
 // Like many a queue worker, it has a gauge of its work at /metrics, and takes no more after POST /stop.
+// With ADMIN_ADDRESS set, it answers there as well as on port 8080.
 package main
 
 import (
@@ -44,6 +45,13 @@ func main() {
 		}(context.WithoutCancel(r.Context()), r.PathValue("id"))
 		w.WriteHeader(http.StatusAccepted)
 	})
-	server := &http.Server{Addr: ":8080", ReadHeaderTimeout: time.Minute}
+	if address := os.Getenv("ADMIN_ADDRESS"); address != "" {
+		go serve(address)
+	}
+	serve(":8080")
+}
+
+func serve(address string) {
+	server := &http.Server{Addr: address, ReadHeaderTimeout: time.Minute}
 	log.Fatal(server.ListenAndServe())
 }
