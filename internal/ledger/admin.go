@@ -27,6 +27,8 @@ type order struct {
 	ctx      context.Context //nolint:containedctx // An order lasts for one request.
 	verb     string
 	workload store.WorkloadID
+	// allow refuses a right that the caller lacks.
+	allow    func(Right) error
 	request  *http.Request
 	response http.ResponseWriter
 }
@@ -46,6 +48,7 @@ var adminRoutes = map[string]adminRoute{
 	"GET read":     {Right{"get", "payloads"}, (*order).read},
 	"POST submit":  {Right{"create", "runs"}, (*order).call},
 	"POST signal":  {Right{"update", "runs"}, (*order).call},
+	"POST answer":  {Right{"update", "runs"}, (*order).call},
 	"POST cancel":  {Right{"update", "runs"}, (*order).call},
 	"POST retry":   {Right{"update", "runs"}, (*order).retry},
 	"POST resolve": {Right{"update", "runs"}, (*order).resolve},
@@ -68,7 +71,8 @@ func (l *Ledger) serveAdmin(w http.ResponseWriter, r *http.Request) (err error) 
 	if !found {
 		return run.Errorf(run.CodeNotFound, "the admin API has no %s %q", r.Method, o.verb)
 	}
-	if err := l.Reviewer.Allow(o.ctx, r.Header.Get(admin.TokenHeader), ref, route.need); err != nil {
+	o.allow = func(need Right) error { return l.Reviewer.Allow(o.ctx, r.Header.Get(admin.TokenHeader), ref, need) }
+	if err := o.allow(route.need); err != nil {
 		return err
 	}
 	if err := cmp.Or(o.Err, wire.CheckSize(r.ContentLength)); err != nil {
@@ -156,14 +160,15 @@ func (o *order) list() error {
 		return o.Err
 	}
 	runs, err := o.term.Runs(o.ctx, o.workload, filter)
-	page := admin.Page{Runs: []run.Info{}}
+	if err != nil {
+		return err
+	}
+	var page admin.Page
 	if len(runs) == filter.Limit {
 		runs = runs[:len(runs)-1]
 		page.Continue = strconv.FormatInt(runs[len(runs)-1].Created.UnixMicro(), 10)
 	}
-	for _, r := range runs {
-		page.Runs = append(page.Runs, r.Info())
-	}
+	page.Runs, err = o.infosOf(o.ctx, o.workload, runs...)
 	return o.answer(page, err)
 }
 
@@ -173,11 +178,7 @@ func (o *order) show() error {
 	if err := cmp.Or(err, o.Err); err != nil {
 		return err
 	}
-	r, err := o.describe(o.ctx, key, wait)
-	if err != nil {
-		return err
-	}
-	return o.answer(r.Info(), nil)
+	return o.answer(o.infoOf(o.ctx, key, wait, func() bool { return o.allow(Right{"get", "payloads"}) == nil }))
 }
 
 func (o *order) history() error {
@@ -257,10 +258,7 @@ func (o *order) resolve() error {
 		if r == nil {
 			return nil, run.NotFound(key.Run)
 		}
-		effect, err := w.Resolve(r, o.Get("key"), finding, receipt.snapshot.Size, tx.now)
-		if err == nil && finding == run.Done {
-			tx.put(key, run.PartReceipt(effect), receipt.keep())
-		}
+		err := tx.resolve(w, r, o.Get("key"), finding, receipt)
 		return r.Info(), err
 	}
 	var (
@@ -286,7 +284,7 @@ func (o *order) stop() error {
 
 func (o *order) purgeRuns() error {
 	if o.Has("all") {
-		purged, _, err := o.purgeEnded(o.ctx, o.workload, time.Now())
+		purged, err := o.purgeAll(o.ctx, o.workload)
 		return o.answer(admin.Count{Runs: purged}, err)
 	}
 	key, err := o.key()

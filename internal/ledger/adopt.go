@@ -51,7 +51,7 @@ func (o *order) adoptFrom(from store.WorkloadID, count *admin.Count) error {
 		}
 		count.Runs, count.Skipped = count.Runs+moved, count.Skipped+len(batch)-moved
 	}
-	return nil
+	return o.inBulk(o.ctx, func(tx *txn) { tx.batch.MoveThreads(from, o.workload) })
 }
 
 // moveRuns leaves behind a run whose ID the heir has used.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
+	"slices"
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
@@ -51,8 +52,16 @@ func (c *call) keep() store.Payload {
 }
 
 func snapshot(size int64, content []byte) run.Snapshot {
+	return run.Snapshot{Size: size, Digest: digest(content)}
+}
+
+func digest(content []byte) string {
 	sum := sha256.Sum256(content)
-	return run.Snapshot{Size: size, Digest: base64.RawURLEncoding.EncodeToString(sum[:12])}
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
+}
+
+func (c *call) signal() run.Signal {
+	return run.Signal{Name: c.GetSignal().GetName(), ID: c.GetSignal().GetId()}
 }
 
 func (c *call) write(p *run.Pod) run.Write {
@@ -78,7 +87,7 @@ func (tx *txn) dispatch(c *call, reply *wire.Reply) error {
 	switch c.GetOp().(type) {
 	case *wire.Call_Create:
 		return tx.create(w, p, c, reply)
-	case *wire.Call_Signal, *wire.Call_Cancel, *wire.Call_Retry:
+	case *wire.Call_Signal, *wire.Call_Answer, *wire.Call_Cancel, *wire.Call_Retry:
 		return tx.steer(w, c, reply)
 	default:
 		return tx.applyWrite(w, c.write(p), c, reply)
@@ -95,6 +104,8 @@ func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err 
 	switch {
 	case r != nil && r.Purging:
 		return run.Errorf(run.CodeUnavailable, "an earlier run %q is being purged", r.ID)
+	case r != nil:
+		err = r.CheckRepeat(request, tx.compare(c, run.PartInput))
 	case op.GetHere():
 		r, reply.Created, err = w.Start(p, request, tx.now)
 	default:
@@ -106,7 +117,7 @@ func (tx *txn) create(w *workload, p *run.Pod, c *call, reply *wire.Reply) (err 
 	if reply.GetCreated() {
 		tx.put(c.key, run.PartInput, c.keep())
 	}
-	reply.Info = toJSON(r.Info())
+	reply.Info = toJSON(w.Explain(r.Info()))
 	return nil
 }
 
@@ -120,19 +131,40 @@ func (tx *txn) steer(w *workload, c *call, reply *wire.Reply) (err error) {
 	case *wire.Call_Cancel:
 		w.Cancel(r, tx.now)
 	case *wire.Call_Retry:
-		if err = w.Retry(r, time.Duration(op.Retry.GetDeadline()), tx.now); err == nil {
-			tx.batch.Remove(c.key, run.PartResult)
-		}
+		err = tx.retry(w, c, r)
+	case *wire.Call_Answer:
+		reply.Created, err = tx.answerQuestion(w, c, r, op.Answer.GetKey())
 	case *wire.Call_Signal:
-		signal := run.Signal{Name: op.Signal.GetName(), ID: op.Signal.GetId()}
-		if tx.madeBefore(c, r) {
-			break
-		}
-		if err = w.Signal(r, signal, c.snapshot.Size, tx.now); err == nil {
-			tx.put(c.key, signal.Part(), c.keep())
-			reply.Created = true
-		}
+		reply.Created, err = tx.signal(w, c, r)
 	}
-	reply.Info = toJSON(r.Info())
+	reply.Info = toJSON(w.Explain(r.Info()))
 	return err
+}
+
+func (tx *txn) retry(w *workload, c *call, r *run.Run) (err error) {
+	retrying := run.Retrying{Within: time.Duration(c.GetRetry().GetDeadline()), Anyway: c.GetRetry().GetAnyway()}
+	if r.State == run.Failed && r.Key != "" && tx.err == nil {
+		retrying.Overtaken, tx.err = tx.term.Overtaken(tx.ctx, w.id, r)
+	}
+	if err = w.Retry(r, retrying, tx.now); err == nil {
+		tx.remove(c.key, run.PartResult)
+	}
+	return err
+}
+
+// signal reports whether the signal is new.
+func (tx *txn) signal(w *workload, c *call, r *run.Run) (bool, error) {
+	signal, earlier := c.signal(), run.NoneEarlier
+	if r.Signals > 0 {
+		earlier = tx.compare(c, signal.Part())
+	}
+	// One that came before the run's first question is in the mailbox. Sent again, it may now answer that.
+	if r.StandsForAnswer(signal.Name) && (earlier == run.NoneEarlier || slices.Contains(r.Mail, signal)) {
+		return tx.answerBySignal(w, c, r, signal)
+	}
+	fresh, err := w.Signal(r, signal, c.snapshot.Size, earlier, tx.now)
+	if fresh {
+		tx.put(c.key, signal.Part(), c.keep())
+	}
+	return fresh, err
 }

@@ -9,21 +9,50 @@ import (
 )
 
 // lookAhead reads together what the calls would each ask the store for, since every read keeps
-// the loop waiting for a round trip.
+// the loop waiting for a round trip. Only calls that turn out to be repeats need the second one.
 func (tx *txn) lookAhead(calls []*call) {
-	var places []store.Place
+	var places, repeats []store.Place
 	for _, c := range calls {
 		w := tx.workloads[c.key.Workload]
 		if w == nil || c.invalid != nil {
 			continue
 		}
-		if r := w.Run(c.key.Run); r == nil {
+		r := w.Run(c.key.Run)
+		if r == nil {
 			places = append(places, store.Place{Key: c.key})
-		} else if trace := c.trace(r); trace != "" {
-			places = append(places, store.Place{Key: c.key, Part: trace})
+			continue
+		}
+		for _, part := range c.partsToCheck(r) {
+			places = append(places, store.Place{Key: c.key, Part: part})
 		}
 	}
 	tx.lookUp(places...)
+	for _, c := range calls {
+		switch intent := c.GetIntent(); {
+		case c.GetCreate() != nil && tx.found[store.Place{Key: c.key}] != nil:
+			repeats = append(repeats, store.Place{Key: c.key, Part: run.PartInput})
+		case intent.GetFingerprint() != "" && tx.found[store.Place{Key: c.key, Part: run.PartReceipt(intent.GetKey())}] != nil:
+			repeats = append(repeats, store.Place{Key: c.key, Part: run.PartFingerprint(intent.GetKey())})
+		}
+	}
+	tx.lookUp(repeats...)
+}
+
+// partsToCheck names the parts that would show this call to have been made before.
+func (c *call) partsToCheck(r *run.Run) []string {
+	question := cmp.Or(c.GetAsk().GetKey(), c.GetAnswer().GetKey(), c.GetReopen().GetKey())
+	switch {
+	case c.GetCreate() != nil:
+		return []string{run.PartInput}
+	case c.GetIntent() != nil && r.Effects > 0:
+		return []string{run.PartReceipt(c.GetIntent().GetKey())}
+	case c.GetSignal() != nil && r.Signals > 0:
+		return []string{c.signal().Part()}
+	case question != "" && r.Questions.Asked > 0:
+		return []string{run.PartQuestion(question), run.PartAnswer(question)}
+	default:
+		return nil
+	}
 }
 
 // lookUpRuns is lookAhead for a command that is about to recall many runs.
@@ -68,27 +97,36 @@ func (tx *txn) recall(w *workload, id string) *run.Run {
 	return r
 }
 
-// trace names the part that an effect or a signal would have left, had it been made before.
-// It is empty if there can be none.
-func (c *call) trace(r *run.Run) string {
-	switch {
-	case c.GetIntent() != nil && r.Effects > 0:
-		return run.PartReceipt(c.GetIntent().GetKey())
-	case c.GetSignal() != nil && r.Signals > 0:
-		return run.Signal{Name: c.GetSignal().GetName(), ID: c.GetSignal().GetId()}.Part()
-	default:
-		return ""
+// stored returns a part as this transaction has left it, or nil.
+func (tx *txn) stored(key store.Key, part string) store.Payload {
+	place := store.Place{Key: key, Part: part}
+	if payload, changed := tx.written[place]; changed {
+		return payload
 	}
+	return store.Payload(tx.find(place))
 }
 
-// madeBefore reports whether the call's effect has a receipt, or its signal has been stored.
-func (tx *txn) madeBefore(c *call, r *run.Run) bool {
-	place := store.Place{Key: c.key, Part: c.trace(r)}
-	return place.Part != "" && (tx.written[place] != nil || tx.find(place).Exists())
+func (tx *txn) has(key store.Key, part string) bool { return tx.stored(key, part) != nil }
+
+// compare says whether a call's body is the one that its run has under this part.
+func (tx *txn) compare(c *call, part string) run.Earlier {
+	switch payload := tx.stored(c.key, part); {
+	case payload == nil:
+		return run.NoneEarlier
+	case digest(payload.Content()) == c.snapshot.Digest:
+		return run.SameAsEarlier
+	default:
+		return run.DiffersFromEarlier
+	}
 }
 
 // put stores a part, and keeps it at hand until the store can show it.
 func (tx *txn) put(key store.Key, part string, payload store.Payload) {
 	tx.written[store.Place{Key: key, Part: part}] = payload
 	tx.batch.Put(key, part, payload)
+}
+
+func (tx *txn) remove(key store.Key, part string) {
+	tx.written[store.Place{Key: key, Part: part}] = nil
+	tx.batch.Remove(key, part)
 }

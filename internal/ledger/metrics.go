@@ -24,6 +24,8 @@ var (
 
 	runsDesc          = workloadDesc("agentdrain_runs", "Stored runs, by state.", "state")
 	waitingDesc       = workloadDesc("agentdrain_runs_waiting", "Pending runs that lack only a pod.")
+	unhandledDesc     = workloadDesc("agentdrain_runs_unhandled", "Pending runs whose handler no pod has.")
+	hungDesc          = workloadDesc("agentdrain_runs_hung", "Running runs whose step has lasted far longer than the profile allows.")
 	oldestPendingDesc = workloadDesc("agentdrain_oldest_pending_run_age_seconds", "Longest time that a run which lacks only a pod has been Pending.")
 	checkpointAgeDesc = workloadDesc("agentdrain_checkpoint_age_seconds", "Longest time that a Running run has gone without a checkpoint.")
 )
@@ -62,6 +64,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			gauge(runsDesc, float64(count), r.Namespace, r.Name, string(state))
 		}
 		gauge(waitingDesc, float64(r.Waiting), r.Namespace, r.Name)
+		gauge(unhandledDesc, float64(r.Unhandled), r.Namespace, r.Name)
+		gauge(hungDesc, float64(r.Hung), r.Namespace, r.Name)
 		gauge(oldestPendingDesc, r.LongestWait.Seconds(), r.Namespace, r.Name)
 		gauge(checkpointAgeDesc, r.LongestStep.Seconds(), r.Namespace, r.Name)
 		r.meters.all.Collect(out)

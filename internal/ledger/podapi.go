@@ -2,9 +2,7 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
@@ -24,13 +22,13 @@ func (a *podAPI) Describe(ctx context.Context, request *wire.DescribeRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	r, err := e.describe(ctx, who.key(request.GetRun()), time.Duration(request.GetWait()))
+	info, err := e.infoOf(ctx, who.key(request.GetRun()), time.Duration(request.GetWait()), func() bool { return true })
 	if refusal := wire.Refuse(err); refusal != nil {
 		return &wire.Reply{Refusal: refusal}, nil
 	} else if err != nil {
 		return nil, unavailable(err)
 	}
-	return &wire.Reply{Info: toJSON(r.Info())}, nil
+	return &wire.Reply{Info: toJSON(info)}, nil
 }
 
 // Read implements wire.LedgerServer.
@@ -78,27 +76,4 @@ func sendBody(stream wire.Ledger_ReadServer, body store.Body, err error) error {
 			return err
 		}
 	}
-}
-
-// readPart returns a payload and, if it is large, the room that it takes until the caller frees it.
-func (e *engine) readPart(ctx context.Context, key store.Key, part string) (body store.Body, room *transfer, err error) {
-	missing := run.Errorf(run.CodeNotFound, "run %q has no %s", key.Run, strings.Join(strings.Fields(part), " "))
-	if part == run.PartPrevious {
-		r, err := e.describe(ctx, key, 0)
-		if err == nil {
-			key.Run, err = e.term.Previous(ctx, key.Workload, r.Run)
-		}
-		if part = run.PartResult; err != nil {
-			return nil, nil, err
-		}
-	}
-	body, err = e.term.Read(ctx, key, part, func(size int64) (err error) {
-		room, err = e.shares.transfer(ctx, key.Workload, size)
-		return err
-	})
-	room.shrink(body.Size())
-	if errors.Is(err, store.ErrNoPayload) {
-		err = missing
-	}
-	return body, room, err
 }

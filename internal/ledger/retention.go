@@ -32,11 +32,15 @@ func (e *engine) sweep(ctx context.Context) {
 		case <-e.stopped:
 			return
 		}
-		horizons, _ := ask(ctx, e, func(tx *txn) (map[store.WorkloadID]time.Time, error) {
+		due, _ := ask(ctx, e, func(tx *txn) (sweepWork, error) {
 			tx.err = cmp.Or(tx.err, tx.term.Check(tx.ctx))
-			return tx.horizons(), nil
+			return tx.sweepWork(), nil
 		})
-		for id, horizon := range horizons {
+		for _, id := range due.spent {
+			// If this fails, the next sweep finds the workload again.
+			_ = e.dropWorkload(ctx, id)
+		}
+		for id, horizon := range due.horizons {
 			if firstEnded[id].After(horizon) {
 				continue
 			}
@@ -51,23 +55,72 @@ func (e *engine) sweep(ctx context.Context) {
 	}
 }
 
-// horizons returns, for each workload with ended runs, the time before which they may go.
-// It also winds up the workloads that were deleted long enough ago.
-func (tx *txn) horizons() map[store.WorkloadID]time.Time {
-	horizons := map[store.WorkloadID]time.Time{}
+// sweepWork is what one sweep has to look at.
+type sweepWork struct {
+	// horizons has, for each workload with ended runs, the time before which they may go.
+	horizons map[store.WorkloadID]time.Time
+	// spent are the workloads that were deleted long ago, and have no run left.
+	spent []store.WorkloadID
+}
+
+// sweepWork also cancels the live runs of the workloads that were deleted long enough ago.
+func (tx *txn) sweepWork() sweepWork {
+	work := sweepWork{horizons: map[store.WorkloadID]time.Time{}}
 	for id, w := range tx.workloads {
-		all, ended := w.Stored()
-		switch {
-		case w.Expired(tx.now) && all == 0:
-			tx.drop(w)
+		switch _, ended := w.Stored(); {
+		case w.Spent(tx.now):
+			work.spent = append(work.spent, id)
 		case w.Expired(tx.now):
 			tx.use(w).CancelSome(10*purgeRuns, tx.now)
-			horizons[id] = tx.now
+			work.horizons[id] = w.Latest(tx.now)
 		case ended > 0:
-			horizons[id] = tx.now.Add(-w.Policy.Retention)
+			work.horizons[id] = tx.now.Add(-w.Policy.Retention)
 		}
 	}
-	return horizons
+	return work
+}
+
+func (e *engine) dropWorkload(ctx context.Context, id store.WorkloadID) error {
+	if err := e.forgetThreads(ctx, id); err != nil {
+		return err
+	}
+	return e.inBulk(ctx, func(tx *txn) {
+		// It may have been created again meanwhile.
+		if w := tx.workloads[id]; w != nil && w.Spent(tx.now) {
+			tx.drop(w)
+		}
+	})
+}
+
+// forgetThreads deletes what a workload's threads have left, a bounded batch at a time.
+func (e *engine) forgetThreads(ctx context.Context, id store.WorkloadID) error {
+	for {
+		more, err := e.term.HasThreads(ctx, id)
+		if more {
+			err = e.inBulk(ctx, func(tx *txn) { tx.batch.DeleteSomeThreads(id, purgeRows) })
+		}
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+// purgeAll removes every run that has ended, and what threads have left.
+func (e *engine) purgeAll(ctx context.Context, id store.WorkloadID) (int, error) {
+	horizon, err := ask(ctx, e, func(tx *txn) (time.Time, error) {
+		if w := tx.workloads[id]; w != nil {
+			return w.Latest(tx.now), nil
+		}
+		return tx.now, nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	purged, _, err := e.purgeEnded(ctx, id, horizon)
+	if err != nil {
+		return purged, err
+	}
+	return purged, e.forgetThreads(ctx, id)
 }
 
 func (tx *txn) drop(w *workload) {
@@ -145,8 +198,12 @@ func (tx *txn) removeRuns(id store.WorkloadID, runs []string, horizon time.Time,
 		case r == nil || !r.State.Ended() || r.Since.After(horizon):
 		case r.Weight() > upTo:
 			w.Doom(r)
+			tx.batch.ExpireTurn(id, r)
 			heavy = append(heavy, name)
 		default:
+			if !r.Purging {
+				tx.batch.ExpireTurn(id, r)
+			}
 			w.Forget(r)
 			key := store.Key{Workload: id, Run: name}
 			tx.spoilStagings(key)

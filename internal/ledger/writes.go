@@ -18,25 +18,27 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	var outcome run.Outcome
 	switch op := c.GetOp().(type) {
 	case *wire.Call_Checkpoint:
-		outcome, err = w.Checkpoint(write, op.Checkpoint.GetLeave(), tx.now)
+		outcome, err = w.Checkpoint(write, run.SafePoint{
+			Leave: op.Checkpoint.GetLeave(), MayWait: op.Checkpoint.GetMayWait(), Busy: op.Checkpoint.GetBusy(), Bookmark: op.Checkpoint.GetBookmark(),
+		}, tx.now)
+	case *wire.Call_Yield:
+		outcome, err = w.Yield(write, op.Yield.GetLeave(), tx.now)
+	case *wire.Call_Ask:
+		outcome, err = tx.askQuestion(w, write, c, r)
+	case *wire.Call_AwaitAnswer:
+		outcome, err = w.AwaitAnswer(write, tx.now)
+	case *wire.Call_Reopen:
+		outcome, err = tx.reopenQuestion(w, write, c)
 	case *wire.Call_Park:
 		outcome, err = w.Park(write, op.Park.GetName(), time.Duration(op.Park.GetTimeout()), tx.now)
 	case *wire.Call_Finish:
 		outcome, err = tx.finish(w, write, c, r)
 	case *wire.Call_Intent:
-		key := op.Intent.GetKey()
-		outcome, err = w.BeginEffect(write, run.Effect{
-			Key: key, Recovery: run.Recovery(op.Intent.GetRecovery()), Duration: time.Duration(op.Intent.GetDuration()),
-			HasReceipt: r != nil && tx.madeBefore(c, r),
-		}, tx.now)
-		if err == nil {
-			reply.IdempotencyKey = w.IdempotencyKey(r, key)
+		if outcome, err = tx.beginEffect(w, write, c, r); err == nil {
+			reply.IdempotencyKey = w.IdempotencyKey(r, op.Intent.GetKey())
 		}
 	case *wire.Call_Receipt:
-		key, finding := op.Receipt.GetKey(), run.Finding(op.Receipt.GetOutcome())
-		if outcome, err = w.EndEffect(write, key, finding, tx.now); outcome.Fresh && finding == run.Done {
-			tx.put(c.key, run.PartReceipt(key), c.keep())
-		}
+		outcome, err = tx.endEffect(w, write, c, r)
 	case *wire.Call_Emit:
 		err = tx.emit(w, write, c, r)
 	}
@@ -46,6 +48,37 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	}
 	reply.Verdict = string(outcome.Verdict)
 	return err
+}
+
+func (tx *txn) beginEffect(w *workload, write run.Write, c *call, r *run.Run) (run.Outcome, error) {
+	op := c.GetIntent()
+	effect := run.Effect{
+		Key: op.GetKey(), Recovery: run.Recovery(op.GetRecovery()), Duration: time.Duration(op.GetDuration()), Fingerprint: op.GetFingerprint(),
+		HasReceipt: r != nil && r.Effects > 0 && tx.has(c.key, run.PartReceipt(op.GetKey())),
+	}
+	if effect.HasReceipt && effect.Fingerprint != "" {
+		effect.ReceiptFingerprint = string(tx.stored(c.key, run.PartFingerprint(effect.Key)).Content())
+	}
+	return w.BeginEffect(write, effect, tx.now)
+}
+
+func (tx *txn) endEffect(w *workload, write run.Write, c *call, r *run.Run) (run.Outcome, error) {
+	key, finding, fingerprint := c.GetReceipt().GetKey(), run.Finding(c.GetReceipt().GetOutcome()), ""
+	if r != nil {
+		fingerprint = r.FingerprintOf(key)
+	}
+	outcome, err := w.EndEffect(write, key, finding, tx.now)
+	if outcome.Fresh && finding == run.Done {
+		tx.putReceipt(c, key, fingerprint)
+	}
+	return outcome, err
+}
+
+func (tx *txn) putReceipt(receipt *call, effect, fingerprint string) {
+	tx.put(receipt.key, run.PartReceipt(effect), receipt.keep())
+	if fingerprint != "" {
+		tx.put(receipt.key, run.PartFingerprint(effect), store.Pack([]byte(fingerprint)))
+	}
 }
 
 func (tx *txn) keepState(c *call, replaced run.Snapshot) {

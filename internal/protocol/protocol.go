@@ -28,12 +28,22 @@ func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 			Key: q.Get("key"), Deadline: int64(q.Duration("deadline")), Traceparent: trace.Parent, Tracestate: trace.State,
 		}}
 	case "checkpoint":
-		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{}}
+		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{MayWait: q.Bool("mayWait"), Busy: q.Bool("busy"), Bookmark: q.Get("bookmark")}}
+	case "yield":
+		call.Op = &wire.Call_Yield{Yield: &wire.Yield{}}
+	case "ask":
+		call.Op = &wire.Call_Ask{Ask: &wire.Ask{Key: q.Get("key"), Timeout: int64(q.Duration("timeout")), Signal: q.Get("signal")}}
+	case "await-answer":
+		call.Op = &wire.Call_AwaitAnswer{AwaitAnswer: &wire.AwaitAnswer{}}
+	case "reopen":
+		call.Op = &wire.Call_Reopen{Reopen: &wire.Reopen{Key: q.Get("key"), Timeout: int64(q.Duration("timeout"))}}
+	case "answer":
+		call.Op = &wire.Call_Answer{Answer: &wire.Answer{Key: q.Get("key")}}
 	case "succeed", "fail":
 		call.Op = &wire.Call_Finish{Finish: &wire.Finish{Failed: verb == "fail"}}
 	case "intent":
 		call.Op = &wire.Call_Intent{Intent: &wire.Intent{
-			Key: q.Get("key"), Recovery: q.Get("recovery"), Duration: int64(q.Duration("duration")),
+			Key: q.Get("key"), Recovery: q.Get("recovery"), Duration: int64(q.Duration("duration")), Fingerprint: q.Get("fingerprint"),
 		}}
 	case "receipt":
 		call.Op = &wire.Call_Receipt{Receipt: &wire.Receipt{Key: q.Get("key"), Outcome: cmp.Or(q.Get("outcome"), string(run.Done))}}
@@ -44,7 +54,7 @@ func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 	case "cancel":
 		call.Op = &wire.Call_Cancel{Cancel: &wire.Cancel{}}
 	case "retry":
-		call.Op = &wire.Call_Retry{Retry: &wire.Retry{Deadline: int64(q.Duration("deadline"))}}
+		call.Op = &wire.Call_Retry{Retry: &wire.Retry{Deadline: int64(q.Duration("deadline")), Anyway: q.Bool("anyway")}}
 	default:
 		return nil, run.Errorf(run.CodeNotFound, "a run has no operation %q", verb)
 	}
@@ -57,8 +67,12 @@ func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 // ParsePart names the payload that GET /v1/runs/{id}/{part} asks for.
 func ParsePart(part string, q *Query) (string, error) {
 	switch part {
-	case run.PartInput, run.PartState, run.PartResult, run.PartPrevious:
+	case run.PartInput, run.PartState, run.PartResult, run.PartPrevious, run.PartBookmark:
 		return part, q.Err
+	case "question":
+		return run.PartQuestion(q.Get("key")), cmp.Or(q.Err, run.CheckName("question's key", q.Get("key")))
+	case "answer":
+		return run.PartAnswer(q.Get("key")), cmp.Or(q.Err, run.CheckName("question's key", q.Get("key")))
 	case "receipt":
 		return run.PartReceipt(q.Get("key")), cmp.Or(q.Err, run.CheckName("effect's key", q.Get("key")))
 	case "signal":
@@ -96,6 +110,15 @@ func (q *Query) WithTrace(header http.Header) *Query {
 // Int reads a whole number, which is zero if absent.
 func (q *Query) Int(name string) int64 {
 	return parse(q, name, "a whole number", func(s string) (int64, error) { return strconv.ParseInt(s, 10, 64) })
+}
+
+// Bool reads true or false, which is false if absent.
+func (q *Query) Bool(name string) bool {
+	text := q.Get(name)
+	if text != "" && text != "true" && text != "false" && q.Err == nil {
+		q.Err = run.Errorf(run.CodeInvalid, "%s must be true or false, and is %.64q", name, text)
+	}
+	return text == "true"
 }
 
 // Duration reads a duration, which is zero if absent.

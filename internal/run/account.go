@@ -14,6 +14,7 @@ func (w *Workload) View(now time.Time) View {
 		Gathering: w.wave.gathering(now),
 		OnTrial:   w.sample(w.trials),
 		Held:      w.sample(w.held),
+		Hung:      w.hung(now),
 		Observed:  w.Timings.observed(),
 		Records:   slices.Clone(w.records),
 	}
@@ -30,10 +31,8 @@ func (w *Workload) View(now time.Time) View {
 		}
 	}
 	view.Stranded = w.sample(stranded...)
-	view.Waiting = w.sample(slices.Collect(maps.Values(w.queues))...)
-	for _, sampled := range view.Waiting.Runs {
-		view.WaitingFor = max(view.WaitingFor, now.Sub(w.runs[sampled.ID].Since))
-	}
+	forPod, forHandler := w.waitingRuns()
+	view.Waiting, view.WaitingFor, view.Unhandled = w.sample(forPod...), longestWait(forPod, now), w.sample(forHandler...)
 	return view
 }
 
@@ -44,9 +43,7 @@ func (w *Workload) moving(p *Pod, now time.Time) (moving Sample) {
 	}
 	p.runs.Scan(func(r *Run) bool {
 		if w.mustMove(p, r, now) {
-			if moving.Count++; moving.Count <= MaxSample {
-				moving.Runs = append(moving.Runs, w.sampled(r))
-			}
+			w.addToSample(&moving, r)
 		}
 		return true
 	})
@@ -68,8 +65,18 @@ func (w *Workload) sample(sets ...*runSet) (sample Sample) {
 	return sample
 }
 
+func (w *Workload) addToSample(sample *Sample, r *Run) {
+	sample.Count++
+	if sample.Count <= MaxSample {
+		sample.Runs = append(sample.Runs, w.sampled(r))
+	}
+}
+
 func (w *Workload) sampled(r *Run) SampledRun {
 	sampled := SampledRun{ID: r.ID, Cause: r.Cause}
+	if r.State == Pending && w.lacksHandler(r.Handler) {
+		sampled.Handler = r.Handler
+	}
 	if p := w.podByUID[r.Owner]; p != nil {
 		sampled.Pod = p.Name
 	}

@@ -14,6 +14,22 @@ type Request struct {
 	Expected, Within time.Duration
 }
 
+// CheckRepeat refuses a request that comes with this run's ID, unless it is the request that created it.
+func (r *Run) CheckRepeat(request Request, input Earlier) error {
+	var differs string
+	switch {
+	case request.Handler != r.Handler:
+		differs = "handler"
+	case request.Key != r.Key:
+		differs = "key"
+	case input != SameAsEarlier:
+		differs = "input"
+	default:
+		return nil
+	}
+	return Errorf(CodeConflict, "the ID %q is taken by a run with another %s", r.ID, differs)
+}
+
 // Submit creates a run for any pod. If the ID is taken, it returns that run and changes nothing.
 func (w *Workload) Submit(request Request, now time.Time) (r *Run, created bool) {
 	if r := w.runs[request.ID]; r != nil {
@@ -66,4 +82,12 @@ func (w *Workload) nextMoment(now time.Time) time.Time {
 		w.lastMoment = at
 	}
 	return w.lastMoment
+}
+
+// Latest is a time by which every run that has ended so far had ended, whatever the clock has done.
+func (w *Workload) Latest(now time.Time) time.Time {
+	if w.lastMoment.After(now) {
+		return w.lastMoment
+	}
+	return now
 }

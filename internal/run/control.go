@@ -24,10 +24,21 @@ func (w *Workload) cut(r *Run, state State, cause Cause, now time.Time) {
 	})
 }
 
-// Retry lets a Failed or Held run go on from its last checkpoint, with a new deadline if
-// within is not zero. A run that is going on already is left alone.
-func (w *Workload) Retry(r *Run, within time.Duration, now time.Time) error {
-	blocker := r.blocker()
+// Retrying is a request to let a Failed or Held run go on.
+type Retrying struct {
+	// Within is the time from now to a new deadline, or zero.
+	Within time.Duration
+	// Overtaken is the store's word that another turn of the run's thread has run and ended since this one failed.
+	Overtaken bool
+	// Anyway lets an overtaken turn go on from its checkpoint all the same.
+	Anyway bool
+}
+
+// Retry lets a Failed or Held run go on from its last checkpoint. A run that is going on already is left alone.
+func (w *Workload) Retry(r *Run, retrying Retrying, now time.Time) error {
+	blocker, within := r.blocker(), retrying.Within
+	failedTurn := r.State == Failed && r.Key != ""
+	overtaken := failedTurn && (retrying.Overtaken || w.overtakenInMemory(r))
 	switch {
 	case r.Purging:
 		return NotFound(r.ID)
@@ -39,17 +50,25 @@ func (w *Workload) Retry(r *Run, within time.Duration, now time.Time) error {
 		return Errorf(CodeConflict, "the outcome of effect %q of run %q is unknown; resolve it first", blocker.Key, r.ID)
 	case within == 0 && r.overdue(now):
 		return Errorf(CodeConflict, "run %q is past its deadline; give it a new one", r.ID)
+	case overtaken && r.Checkpoints > 0 && !retrying.Anyway:
+		return Errorf(CodeConflict, "a later turn of the thread of run %q has begun, and this one would erase it; "+
+			"submit it as a new turn, or retry it with anyway if the turns share no state", r.ID)
 	}
 	w.change(r, func() {
 		if within > 0 {
 			r.Deadline = now.Add(within)
 		}
-		if r.State == Failed && r.Key != "" {
-			// Later turns may have begun, so it goes to the back.
-			r.Place = w.nextMoment(now)
+		if failedTurn {
+			if overtaken || r.Checkpoints == 0 {
+				r.Place = w.nextMoment(now)
+			}
 			w.join(r)
 		}
-		r.Crashes, r.Timeouts, r.RejectedBy = 0, 0, nil
+		// If it fails again, new code is not to blame: the run has failed on its old code, or none of that is left.
+		if r.State == Failed || r.Cause == CauseCrashLoop || r.Cause == CauseStepTimeout || w.Policy.Stable == w.Policy.Target {
+			r.Revision = ""
+		}
+		r.Crashes, r.GroupSize, r.Timeouts, r.RejectedBy, r.FailedInDrain, r.Mismatch = 0, 0, 0, nil, false, nil
 		w.resume(r, now)
 	})
 	return nil
@@ -58,7 +77,7 @@ func (w *Workload) Retry(r *Run, within time.Duration, now time.Time) error {
 // RetryHeld retries each Held run that can be, of one cause or of any. It returns how many.
 func (w *Workload) RetryHeld(cause Cause, now time.Time) (retried int) {
 	for _, r := range w.held.Items() {
-		if (cause == "" || r.Cause == cause) && w.Retry(r, 0, now) == nil {
+		if (cause == "" || r.Cause == cause) && w.Retry(r, Retrying{}, now) == nil {
 			retried++
 		}
 	}

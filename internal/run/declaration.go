@@ -99,7 +99,7 @@ type PodDeclaration struct {
 	Name     string `json:"name"`
 	Revision string `json:"revision"`
 	Terms    Terms  `json:"terms"`
-	// Ready is the pod's Ready condition. A pod is assigned no run until it has been ready once.
+	// Ready is the pod's Ready condition. A pod is assigned runs only while it is ready.
 	Ready bool `json:"ready,omitzero"`
 	// AgentDown says that the agent's container is not running.
 	AgentDown bool `json:"agentDown,omitzero"`

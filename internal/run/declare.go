@@ -48,8 +48,8 @@ func (w *Workload) adopt(policy Policy, now time.Time) {
 	retargeted := policy.Target != w.Policy.Target
 	retold := policy.Lease != w.Policy.Lease || policy.MaxPerPod != w.Policy.MaxPerPod
 	refiled := w.judged.Items()
-	// These two are all that dueOf and classOf read.
-	if policy.StepTimeout != w.Policy.StepTimeout || policy.MaxCrashes != w.Policy.MaxCrashes {
+	// The step timeout is all that dueOf reads of the policy.
+	if policy.StepTimeout != w.Policy.StepTimeout {
 		refiled = slices.Collect(maps.Values(w.runs))
 	}
 	for _, r := range refiled {
@@ -79,10 +79,7 @@ func (w *Workload) declarePod(d PodDeclaration, now time.Time) {
 	if p.Phase == Closed {
 		return
 	}
-	if d.Ready && !p.WasReady {
-		p.WasReady, w.stirred = true, true
-		w.podChanged(p)
-	}
+	w.setReady(p, d.Ready)
 	p.agentDown = d.AgentDown
 	w.declareDrain(p, d, now)
 	switch {
@@ -92,9 +89,7 @@ func (w *Workload) declarePod(d PodDeclaration, now time.Time) {
 		w.shut(p, p.Reason, now)
 	case d.AgentDown && !p.connected:
 		// A connected sidecar knows better, and sooner, than the controller's cache.
-		for _, r := range p.runs.Items() {
-			w.lose(p, r, Crashed, now)
-		}
+		w.lose(p, p.runs.Items(), Crashed, now)
 	}
 	w.advance(p, now)
 }

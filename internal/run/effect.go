@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -11,10 +12,15 @@ import (
 type Intent struct {
 	Key      string   `json:"key"`
 	Recovery Recovery `json:"recovery,omitzero"`
+	// Fingerprint stands for the call's arguments, if the agent gave one.
+	Fingerprint string `json:"fingerprint,omitzero"`
 	// InFlight is true while the owner that began it is still at it. Otherwise its outcome is unknown.
 	InFlight bool `json:"inFlight,omitzero"`
 	// Blocks says that the run cannot go on until an operator has resolved it.
 	Blocks bool `json:"blocks,omitzero"`
+
+	// awaited says that the run's new effects have been paused for this one.
+	awaited bool
 }
 
 // Recovery is how an effect of unknown outcome may be tried again. With none, it may not.
@@ -26,7 +32,7 @@ const (
 	Reconciled Recovery = "reconcile"
 )
 
-// The verdicts on an intent, besides Stop.
+// The verdicts on an intent, besides Wait and Stop.
 const (
 	// Perform says that the intent is stored: make the call.
 	Perform Verdict = "perform"
@@ -34,8 +40,6 @@ const (
 	Reconcile Verdict = "reconcile"
 	// Replay says that the effect has a receipt.
 	Replay Verdict = "replay"
-	// Wait says to ask again when the run's other effects have their receipts.
-	Wait Verdict = "wait"
 )
 
 // Finding is what is known of an effect's outcome.
@@ -56,14 +60,23 @@ type Effect struct {
 	Key      string
 	Recovery Recovery
 	// Duration is the longest that the call may take, if the caller has said.
-	Duration time.Duration
-	// HasReceipt is the store's word on whether the effect is done.
-	HasReceipt bool
+	Duration    time.Duration
+	Fingerprint string
+	// HasReceipt is the store's word on whether the effect is done, and ReceiptFingerprint on what was done.
+	HasReceipt         bool
+	ReceiptFingerprint string
 }
 
 // IdempotencyKey is the same for each attempt at an effect, and for no other effect. It is a UUID.
 func (w *Workload) IdempotencyKey(r *Run, key string) string {
-	id := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%d\n%s", w.Ref, r.ID, r.Created.UnixMicro(), key))
+	name := fmt.Appendf(nil, "%s\n%s\n%d\n%s", w.Ref, r.ID, r.Created.UnixMicro(), key)
+	for _, redone := range r.Redone {
+		if redone == key {
+			// The destination must not take the new call for a repeat of the old.
+			name = append(name, '\n')
+		}
+	}
+	id := sha256.Sum256(name)
 	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80
 	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
 }
@@ -90,26 +103,56 @@ func (r *Run) blocker() *Intent {
 // BeginEffect stores an intent, or says why the call need not or must not be made.
 func (w *Workload) BeginEffect(write Write, effect Effect, now time.Time) (Outcome, error) {
 	return w.write(write, "intent "+effect.Key, now, func(r *Run) (Verdict, error) {
-		if effect.HasReceipt {
-			return Replay, nil
-		}
 		earlier := r.intent(effect.Key)
-		if err := r.checkRoomFor(effect.Key, earlier); err != nil {
-			return "", err
+		if !effect.HasReceipt {
+			if err := r.checkRoomFor(effect.Key, earlier); err != nil {
+				return "", err
+			}
 		}
-		unsafe := earlier != nil && effect.Recovery != Reconciled && (effect.Recovery != Idempotent || earlier.Recovery != Idempotent)
-		if unsafe || !w.fits(write.Pod, r, effect.Duration, now) {
-			return w.stopBeforeEffect(r, earlier, unsafe, now), nil
+		first := cmp.Or(effect.ReceiptFingerprint, r.FingerprintOf(effect.Key))
+		switch {
+		case first != "" && effect.Fingerprint != "" && first != effect.Fingerprint:
+			return w.holdForMismatch(r, Mismatch{OfEffect, effect.Key}, now), nil
+		case effect.HasReceipt:
+			return Replay, nil
+		case earlier != nil && !effect.recovers(earlier):
+			return w.stopWhenQuiet(r, now, func() {
+				earlier.Blocks = true
+				write.Pod.Tally.UnknownEffects++
+			}), nil
+		case !w.fits(write.Pod, r, effect.Duration, now):
+			return w.stopWhenQuiet(r, now, func() {}), nil
+		case r.paused(now):
+			return Wait, nil
+		default:
+			return r.begin(effect, earlier), nil
 		}
-		if earlier == nil {
-			r.Intents = append(r.Intents, Intent{Key: effect.Key, Recovery: effect.Recovery, InFlight: true})
-			return Perform, nil
-		}
-		if earlier.InFlight = true; effect.Recovery == Reconciled {
-			return Reconcile, nil
-		}
-		return Perform, nil
 	})
+}
+
+// recovers reports whether it is safe to try again after an attempt of unknown outcome.
+func (e Effect) recovers(earlier *Intent) bool {
+	return e.Recovery == Reconciled || e.Recovery == Idempotent && earlier.Recovery == Idempotent
+}
+
+func (r *Run) begin(effect Effect, earlier *Intent) Verdict {
+	if earlier == nil {
+		r.Intents = append(r.Intents, Intent{Key: effect.Key, Recovery: effect.Recovery, Fingerprint: effect.Fingerprint, InFlight: true})
+		return Perform
+	}
+	earlier.InFlight, earlier.awaited = true, false
+	if effect.Recovery == Reconciled {
+		return Reconcile
+	}
+	return Perform
+}
+
+// FingerprintOf returns the fingerprint of an effect that has no receipt yet, or "".
+func (r *Run) FingerprintOf(key string) string {
+	if intent := r.intent(key); intent != nil {
+		return intent.Fingerprint
+	}
+	return ""
 }
 
 func (r *Run) checkRoomFor(key string, earlier *Intent) error {
@@ -132,19 +175,6 @@ func (w *Workload) fits(p *Pod, r *Run, length time.Duration, now time.Time) boo
 	return p.Phase != Draining || cutoff.IsZero() || now.Add(length).Before(cutoff) || w.spared(p, r)
 }
 
-// stopBeforeEffect takes the run from its owner, once that would leave no other effect unknown.
-func (w *Workload) stopBeforeEffect(r *Run, earlier *Intent, unsafe bool, now time.Time) Verdict {
-	if r.effectInFlight() {
-		return Wait
-	}
-	if unsafe {
-		earlier.Blocks = true
-		w.podByUID[r.Owner].Tally.UnknownEffects++
-	}
-	w.orphan(r, "", now)
-	return Stop
-}
-
 // EndEffect stores what the owner knows of a call. For Done, the write's body is the receipt.
 func (w *Workload) EndEffect(write Write, key string, finding Finding, now time.Time) (Outcome, error) {
 	return w.write(write, string(finding)+" "+key, now, func(r *Run) (Verdict, error) {
@@ -152,7 +182,9 @@ func (w *Workload) EndEffect(write Write, key string, finding Finding, now time.
 		if intent == nil || !intent.InFlight {
 			return "", Errorf(CodeConflict, "run %q has no effect %q in flight", r.ID, key)
 		}
-		if intent.InFlight = false; finding != Unknown {
+		intent.InFlight = false
+		r.noteEffectEnded(now)
+		if finding != Unknown {
 			r.settle(key, finding, write.Body.Size)
 		} else {
 			w.changes.Measures.UnknownEffects++
@@ -182,26 +214,31 @@ func (r *Run) loseEffects(p *Pod) (lost int) {
 }
 
 // Resolve is an operator's word on an effect of unknown outcome. With no key, it is the only
-// such effect. It returns the key.
-func (w *Workload) Resolve(r *Run, key string, finding Finding, size int64, now time.Time) (string, error) {
+// such effect. It returns the effect's intent.
+func (w *Workload) Resolve(r *Run, key string, finding Finding, size int64, now time.Time) (resolved Intent, _ error) {
 	if unknown := r.unknownEffects(); key == "" && len(unknown) == 1 {
 		key = unknown[0]
 	} else if len(unknown) == 0 || !slices.Contains(unknown, key) && (key != "" || finding != GiveUp) {
-		return "", Errorf(CodeConflict, "name one of the effects of unknown outcome in run %q, which are %q", r.ID, unknown)
+		return resolved, Errorf(CodeConflict, "name one of the effects of unknown outcome in run %q, which are %q", r.ID, unknown)
 	}
 	if r.Purging || r.State != Held && r.State != Failed {
-		return "", Errorf(CodeConflict, "run %q is %s, and only a Held or Failed run's effects can be resolved", r.ID, r.State)
+		return resolved, Errorf(CodeConflict, "run %q is %s, and only a Held or Failed run's effects can be resolved", r.ID, r.State)
 	}
+	resolved = Intent{Key: key, Fingerprint: r.FingerprintOf(key)}
 	w.change(r, func() {
 		if finding == GiveUp {
-			r.enter(Failed, CauseUnknownEffect, now)
+			// A run that had failed already keeps its time, which orders it in its thread.
+			if r.State != Failed {
+				r.enter(Failed, "", now)
+			}
+			r.Cause = CauseUnknownEffect
 			return
 		}
 		if r.settle(key, finding, size); r.State == Held && r.Cause == CauseUnknownEffect && r.blocker() == nil {
 			w.resume(r, now)
 		}
 	})
-	return key, nil
+	return resolved, nil
 }
 
 func (r *Run) unknownEffects() (keys []string) {

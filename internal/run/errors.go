@@ -24,6 +24,8 @@ const (
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Expired says that what is not found did exist, and that retention has removed it.
+	Expired bool `json:"expired,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Message }

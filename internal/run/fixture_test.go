@@ -111,9 +111,11 @@ func (f *fixture) done(outcome Outcome, err error) Verdict {
 	return outcome.Verdict
 }
 
-func (f *fixture) checkpoint(r *Run) Verdict { return f.done(f.Checkpoint(f.next(r), false, f.now)) }
-func (f *fixture) succeed(r *Run)            { f.done(f.Succeed(f.next(r), f.now)) }
-func (f *fixture) fail(r *Run)               { f.done(f.Workload.Fail(f.next(r), f.now)) }
+func (f *fixture) checkpoint(r *Run) Verdict {
+	return f.done(f.Checkpoint(f.next(r), SafePoint{}, f.now))
+}
+func (f *fixture) succeed(r *Run) { f.done(f.Succeed(f.next(r), f.now)) }
+func (f *fixture) fail(r *Run)    { f.done(f.Workload.Fail(f.next(r), f.now)) }
 
 // crash kills the pod's agent, which comes back at once.
 func (f *fixture) crash(p *Pod) {

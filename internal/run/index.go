@@ -4,7 +4,7 @@ import "time"
 
 // index files a run in every set that its fields put it in, and unindex takes it out again.
 func (w *Workload) index(r *Run) {
-	r.class, r.due = w.classOf(r), w.dueOf(r)
+	r.class, r.due = r.currentClass(), w.dueOf(r)
 	w.file(r, 1)
 }
 
@@ -23,8 +23,8 @@ func (w *Workload) file(r *Run, delta int) {
 		p := w.podByUID[r.Owner]
 		mark(p.runs, r, delta)
 		mark(w.steps, r, delta)
-		if r.class.suspect {
-			p.suspects += delta
+		if r.class.groupSize > 0 {
+			p.suspects[r.class.groupSize] += delta
 			w.stirred = true
 		}
 		if r.OnTrial && p.Revision == w.Policy.Target {
@@ -33,7 +33,7 @@ func (w *Workload) file(r *Run, delta int) {
 	case Pending:
 		if !r.behind {
 			markIn(w.queues, r.class, byTurn, r, delta)
-			mark(w.waiting, r, delta)
+			markIn(w.waiting, r.Handler, bySince, r, delta)
 		}
 		markIn(w.dormant, r.Version, byAge, r, delta)
 		w.stirred = true
@@ -85,8 +85,21 @@ func (w *Workload) dueOf(r *Run) (due time.Time) {
 	case r.State == Parked:
 		due = r.WakeAt
 	}
-	if due.IsZero() || !r.Deadline.IsZero() && r.Deadline.Before(due) {
-		return r.Deadline
+	return soonest(soonest(due, r.Deadline), r.Questions.nextTimeout())
+}
+
+// soonest takes a zero time for never.
+func soonest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// after takes a zero timeout for never.
+func after(now time.Time, timeout time.Duration) (due time.Time) {
+	if timeout > 0 {
+		due = now.Add(timeout)
 	}
 	return due
 }
@@ -97,6 +110,8 @@ func (w *Workload) expire(now time.Time) {
 		switch {
 		case r.overdue(now):
 			w.cut(r, Failed, CauseDeadline, now)
+		case r.due.Equal(r.Questions.nextTimeout()):
+			w.timeOutQuestions(r, now)
 		case r.State == Parked:
 			w.change(r, func() { w.wake(r, Wake{Signal: Signal{Name: r.Awaits}, TimedOut: true}, now) })
 		default:

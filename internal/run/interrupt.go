@@ -6,12 +6,11 @@ import (
 	"time"
 )
 
-// interruption is what took a run from its owner between checkpoints.
+// interruption is what took a run from its owner between checkpoints, other than a crash.
 type interruption int
 
 const (
 	byPlatform interruption = iota
-	byCrash
 	byTimeout
 )
 
@@ -23,10 +22,6 @@ func (w *Workload) interrupt(r *Run, by interruption, now time.Time) {
 		case by == byPlatform:
 		case r.OnTrial:
 			w.reject(r, w.podByUID[r.Owner])
-		case by == byCrash:
-			w.withdrawBlame(r)
-			r.Crashes++
-			r.departure = AfterCrash
 		default:
 			w.withdrawBlame(r)
 			r.Timeouts++
@@ -41,13 +36,15 @@ func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 	p := w.release(r, why)
 	p.Tally.Orphaned++
 	r.MidStep, r.departure = true, cmp.Or(r.departure, AfterFencing)
-	c := w.classOf(r)
+	c := r.currentClass()
 	switch {
-	case w.Policy.Resume == ResumeNever, w.Policy.Resume == "" && p.Terms.Mode != ModeHandoff:
+	case r.Mismatch != nil:
+		r.enter(Held, CauseMismatch, now)
+	case w.resumePolicy(p) == ResumeNever:
 		r.enter(Failed, CauseInterrupted, now)
-	case w.Policy.Resume == ResumeManual:
+	case w.resumePolicy(p) == ResumeManual:
 		r.enter(Held, CauseInterrupted, now)
-	case r.Crashes >= w.Policy.MaxCrashes:
+	case w.crashLoops(r):
 		r.enter(Held, CauseCrashLoop, now)
 	case r.Timeouts >= w.Policy.MaxCrashes:
 		r.enter(Held, CauseStepTimeout, now)
@@ -59,4 +56,12 @@ func (w *Workload) orphan(r *Run, why Revocation, now time.Time) {
 	default:
 		r.enter(Pending, "", now)
 	}
+}
+
+// resumePolicy is the one for the runs that this pod loses.
+func (w *Workload) resumePolicy(p *Pod) Resume {
+	if p.Terms.Mode == ModeHandoff {
+		return cmp.Or(w.Policy.Resume, ResumeAutomatic)
+	}
+	return cmp.Or(w.Policy.Resume, ResumeNever)
 }

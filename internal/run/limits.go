@@ -11,6 +11,12 @@ const (
 	MaxPayload = 32 << 20
 	// MaxEvent bounds one event of a stream.
 	MaxEvent = 1 << 20
+	// MaxQuestion bounds the text of a question.
+	MaxQuestion = 1 << 20
+	// MaxBookmark bounds a thread's bookmark.
+	MaxBookmark = 8 << 10
+	// maxReason is how much is kept of the reason for opening a question again.
+	maxReason = 1 << 10
 	// MaxName bounds every name that a user chooses, in bytes.
 	MaxName = 512
 	// MaxHandlers bounds the handlers of one pod.
@@ -19,12 +25,14 @@ const (
 
 // The limits of one run.
 const (
-	MaxEvents       = 10_000_000
-	MaxEffects      = 1_000_000
-	MaxOpenEffects  = 1000
-	MaxSignals      = 1_000_000
-	MaxEarlySignals = 1000
-	// MaxLogBytes bounds its events, receipts and signals together.
+	MaxEvents        = 10_000_000
+	MaxEffects       = 1_000_000
+	MaxOpenEffects   = 1000
+	MaxSignals       = 1_000_000
+	MaxEarlySignals  = 1000
+	MaxQuestions     = 1_000_000
+	MaxOpenQuestions = 1000
+	// MaxLogBytes bounds its events, receipts, signals, questions and answers together.
 	MaxLogBytes = 4 << 30
 )
 

@@ -12,7 +12,11 @@ func TestEachCountOfARunHasALimit(t *testing.T) {
 		_, err := f.BeginEffect(f.next(r), Effect{Key: "k"}, f.now)
 		return err
 	}
-	signal := func(f *fixture, r *Run) error { return f.Signal(r, Signal{Name: "n"}, 1, f.now) }
+	signal := func(f *fixture, r *Run) error {
+		_, err := f.Signal(r, Signal{Name: "n"}, 1, NoneEarlier, f.now)
+		return err
+	}
+	ask := func(f *fixture, r *Run) error { _, err := f.Ask(f.next(r), Asking{Key: "k"}, f.now); return err }
 	for name, c := range map[string]struct {
 		fill func(*Run)
 		try  func(*fixture, *Run) error
@@ -22,6 +26,8 @@ func TestEachCountOfARunHasALimit(t *testing.T) {
 		"effects":         {func(r *Run) { r.Effects = MaxEffects }, begin},
 		"open effects":    {func(r *Run) { r.Intents = make([]Intent, MaxOpenEffects) }, begin},
 		"signals":         {func(r *Run) { r.Signals = MaxSignals }, signal},
+		"questions":       {func(r *Run) { r.Questions.Asked = MaxQuestions }, ask},
+		"open questions":  {func(r *Run) { r.Questions.Open = make([]Question, MaxOpenQuestions) }, ask},
 		"early signals":   {func(r *Run) { r.Mail = make([]Signal, MaxEarlySignals) }, signal},
 	} {
 		f := newFixture(t)

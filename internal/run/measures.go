@@ -19,19 +19,20 @@ type Levels struct {
 	// Waiting runs are Pending and lack only a pod. LongestWait is that of the first to become Pending.
 	Waiting     int
 	LongestWait time.Duration
+	// Unhandled runs are Pending, and no pod has their handler. Hung ones are in a step that has lasted far too long.
+	Unhandled, Hung int
 	// LongestStep is the age of the oldest step in flight.
 	LongestStep time.Duration
 }
 
-// Levels takes no longer for many runs than for few.
+// Levels looks at no run but the first of each queue, and those that are hung.
 func (w *Workload) Levels(now time.Time) Levels {
-	levels := Levels{Runs: make(map[State]int, len(States)), Waiting: w.waiting.Len()}
+	levels := Levels{Runs: make(map[State]int, len(States)), Hung: w.hung(now).Count}
 	for _, state := range States {
 		levels.Runs[state] = w.counts[state]
 	}
-	if r, ok := w.waiting.Min(); ok {
-		levels.LongestWait = max(0, now.Sub(r.Since))
-	}
+	forPod, forHandler := w.waitingRuns()
+	levels.Waiting, levels.Unhandled, levels.LongestWait = total(forPod), total(forHandler), longestWait(forPod, now)
 	if r, ok := w.steps.Min(); ok {
 		// An outage's grace may have moved its start into the future.
 		levels.LongestStep = max(0, now.Sub(r.progress))
@@ -45,9 +46,7 @@ func (r Reason) Drained() bool {
 }
 
 func (w *Workload) measureInterruption(r *Run, by interruption) {
-	if by == byCrash {
-		w.changes.Measures.Crashes++
-	} else if by == byPlatform && w.podByUID[r.Owner].Reason.Drained() {
+	if by == byPlatform && w.podByUID[r.Owner].Reason.Drained() {
 		w.changes.Measures.ForcedKills++
 	}
 }
@@ -82,4 +81,19 @@ func byProgress(a, b *Run) bool {
 		return a.progress.Before(b.progress)
 	}
 	return a.ID < b.ID
+}
+
+func total(sets []*runSet) (count int) {
+	for _, set := range sets {
+		count += set.Len()
+	}
+	return count
+}
+
+func longestWait(waiting []*runSet, now time.Time) (longest time.Duration) {
+	for _, set := range waiting {
+		first, _ := set.Min()
+		longest = max(longest, now.Sub(first.Since))
+	}
+	return longest
 }

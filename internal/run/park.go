@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Signal identifies a message to a run. A second one with the same name and ID is a repeat.
+// Signal identifies a message to a run. A second one with the same name and ID is a duplicate, or else a conflict.
 type Signal struct {
 	Name string `json:"name"`
 	ID   string `json:"id,omitzero"`
@@ -25,26 +25,29 @@ func (w *Workload) Park(write Write, name string, timeout time.Duration, now tim
 		}
 		w.keep(r, write, now)
 		w.release(r, "").Tally.Parked++
-		if r.Awaits = name; timeout > 0 {
-			r.WakeAt = now.Add(timeout)
-		}
+		r.Awaits, r.WakeAt = name, after(now, timeout)
 		w.resume(r, now)
 		return Stop, nil
 	})
 }
 
-// Signal delivers a signal that the run has not had before, or keeps it until the run waits for it.
-func (w *Workload) Signal(r *Run, signal Signal, size int64, now time.Time) error {
+// Signal delivers a signal, or keeps it until the run waits for it. It reports whether the caller must store the payload.
+func (w *Workload) Signal(r *Run, signal Signal, size int64, earlier Earlier, now time.Time) (fresh bool, err error) {
 	switch {
+	case earlier == SameAsEarlier:
+		return false, nil
+	case earlier == DiffersFromEarlier:
+		return false, Errorf(CodeConflict, "run %q has had a signal %q with the ID %q and another payload; give each signal an ID of its own",
+			r.ID, signal.Name, signal.ID)
 	case r.State.Ended():
-		return Errorf(CodeConflict, "run %q is %s, and takes no signal", r.ID, r.State)
+		return false, Errorf(CodeConflict, "run %q is %s, and takes no signal", r.ID, r.State)
 	case len(r.Mail) >= MaxEarlySignals && r.Awaits != signal.Name:
-		return Errorf(CodeTooLarge, "run %q has %d signals that it has yet to wait for, which is the limit", r.ID, MaxEarlySignals)
+		return false, Errorf(CodeTooLarge, "run %q has %d signals that it has yet to wait for, which is the limit", r.ID, MaxEarlySignals)
 	case r.Signals >= MaxSignals:
-		return Errorf(CodeTooLarge, "run %q has had %d signals, which is the limit", r.ID, MaxSignals)
+		return false, Errorf(CodeTooLarge, "run %q has had %d signals, which is the limit", r.ID, MaxSignals)
 	}
 	if err := r.checkLog(size); err != nil {
-		return err
+		return false, err
 	}
 	w.change(r, func() {
 		r.Mail = append(r.Mail, signal)
@@ -53,11 +56,15 @@ func (w *Workload) Signal(r *Run, signal Signal, size int64, now time.Time) erro
 			w.resume(r, now)
 		}
 	})
-	return nil
+	return true, nil
 }
 
-// resume sends a run that is on no pod to wait for its signal, or else for a pod.
+// resume sends a run that is on no pod to wait for its answer or its signal, or else for a pod.
 func (w *Workload) resume(r *Run, now time.Time) {
+	if r.Questions.Awaited {
+		r.enter(Parked, "", now)
+		return
+	}
 	if r.Awaits == "" {
 		r.enter(Pending, "", now)
 		return
@@ -72,7 +79,11 @@ func (w *Workload) resume(r *Run, now time.Time) {
 }
 
 func (w *Workload) wake(r *Run, by Wake, now time.Time) {
-	r.Awaits, r.WakeAt, r.Woken = "", time.Time{}, &by
+	r.Awaits, r.WakeAt, r.Woken, r.WokenAtEpoch = "", time.Time{}, &by, r.Epoch
+	w.unpark(r, now)
+}
+
+func (w *Workload) unpark(r *Run, now time.Time) {
 	// Long after a rollout, a failure is the run's own: there is no old code to go back to.
 	if w.Policy.Stable == w.Policy.Target {
 		r.Revision = ""

@@ -9,7 +9,7 @@ import (
 
 // serving reports whether the pod takes assignments.
 func (p *Pod) serving() bool {
-	return p.Phase == Accepting && p.WasReady && p.connected && !p.silent && len(p.handlers) > 0
+	return p.Phase == Accepting && p.ready() && p.connected && !p.silent && len(p.handlers) > 0
 }
 
 // suits reports whether the pod's code can take a run of this class.
@@ -37,7 +37,7 @@ func (w *Workload) successor(c class) *Pod {
 		if best != nil && !outranks(p, best, preferred) {
 			continue
 		}
-		if p.serving() && w.room(p) > 0 && (!c.suspect || p.suspects == 0) && p.suits(c) {
+		if p.serving() && w.room(p) > 0 && (c.groupSize == 0 || p.hasRoomForSuspect(c.groupSize)) && p.suits(c) {
 			best = p
 		}
 	}
@@ -101,6 +101,7 @@ func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
 	r.enter(Running, "", now)
 	r.Epoch++
 	r.Owner, r.Pod, r.progress = p.UID, p.Name, now
+	r.pausedUntil, r.settledAt, r.Questions.Unseen = time.Time{}, time.Time{}, nil
 	w.beginEpoch(r)
 	if r.Revision == "" {
 		r.Revision = p.Revision

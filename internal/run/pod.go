@@ -2,6 +2,7 @@ package run
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,8 @@ type Pod struct {
 	// Attached and WasReady never go back to false. The lease runs from the first attachment.
 	Attached bool `json:"attached,omitzero"`
 	WasReady bool `json:"wasReady,omitzero"`
+	// Unready says that the pod has been ready, and is not now.
+	Unready bool `json:"unready,omitzero"`
 
 	Phase   Phase     `json:"phase"`
 	Reason  Reason    `json:"reason,omitzero"`
@@ -31,8 +34,9 @@ type Pod struct {
 	CutoffKnown bool      `json:"cutoffKnown,omitzero"`
 	Tally       Tally     `json:"tally"`
 
-	runs     *runSet
-	suspects int
+	runs *runSet
+	// suspects counts the runs that have a GroupSize, by that size.
+	suspects map[int]int
 	dirty    bool
 
 	connected  bool
@@ -92,6 +96,16 @@ func (w *Workload) Prove(p *Pod, proof string) {
 	w.podChanged(p)
 }
 
+// setReady takes in the pod's Ready condition. An unready pod may fail runs fast, and would then look the least loaded.
+func (w *Workload) setReady(p *Pod, ready bool) {
+	if ready != p.ready() {
+		p.WasReady, p.Unready, w.stirred = true, !ready, true
+		w.podChanged(p)
+	}
+}
+
+func (p *Pod) ready() bool { return p.WasReady && !p.Unready }
+
 // Connect starts a sidecar's session, and returns the runs that its pod owns.
 func (w *Workload) Connect(p *Pod, now time.Time) []*Run {
 	p.connected, p.handlers = true, nil
@@ -125,6 +139,10 @@ func (w *Workload) Pause(length time.Duration) {
 func (w *Workload) Report(p *Pod, report Report, now time.Time) {
 	if !slices.Equal(p.handlers, report.Handlers) {
 		p.handlers, w.stirred = report.Handlers, true
+		w.rememberHandlers(p)
+		if len(w.waiting) > 0 {
+			w.news = max(w.news, Routine)
+		}
 	}
 	if p.gauge != report.Gauge {
 		w.news = max(w.news, Routine)
@@ -136,26 +154,38 @@ func (w *Workload) Report(p *Pod, report Report, now time.Time) {
 		p.Cutoff = began.Add(p.Terms.PreStop)
 		w.beginDrain(p, ReasonTerminated, began)
 	}
-	for _, loss := range report.Losses {
-		if r := w.runs[loss.Run]; r != nil && r.Owner == p.UID && r.Epoch == loss.Epoch {
-			w.lose(p, r, loss.Kind, now)
-		}
+	for _, kind := range [...]LossKind{Abandoned, Crashed, Undelivered} {
+		w.lose(p, w.lostRuns(p, report.Losses, kind), kind, now)
 	}
 	w.advance(p, now)
 }
 
-func (w *Workload) lose(p *Pod, r *Run, kind LossKind, now time.Time) {
-	switch {
-	case kind == Undelivered:
+// lostRuns lists, once each, the runs that were lost in one way and that the pod still owns.
+func (w *Workload) lostRuns(p *Pod, losses []Loss, kind LossKind) (lost []*Run) {
+	for _, loss := range losses {
+		if r := w.runs[loss.Run]; loss.Kind == kind && r != nil && r.Owner == p.UID && r.Epoch == loss.Epoch {
+			lost = append(lost, r)
+		}
+	}
+	slices.SortFunc(lost, func(a, b *Run) int { return strings.Compare(a.ID, b.ID) })
+	return slices.Compact(lost)
+}
+
+func (w *Workload) lose(p *Pod, runs []*Run, kind LossKind, now time.Time) {
+	if kind == Crashed && p.Cutoff.IsZero() {
+		w.crash(runs, now)
+		return
+	}
+	for _, r := range runs {
+		if kind != Undelivered {
+			w.interrupt(r, byPlatform, now)
+			continue
+		}
 		p.Tally.Admitted--
 		w.change(r, func() {
 			w.release(r, "")
 			r.enter(Pending, "", now)
 		})
-	case kind == Crashed && p.Cutoff.IsZero():
-		w.interrupt(r, byCrash, now)
-	default:
-		w.interrupt(r, byPlatform, now)
 	}
 }
 

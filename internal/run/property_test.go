@@ -114,7 +114,7 @@ func (m *machine) nextWrite(t *rapid.T) Write {
 }
 
 func (m *machine) Checkpoint(t *rapid.T) {
-	if outcome, err := m.w.Checkpoint(m.nextWrite(t), pick(t, false, false, true), m.now); !outcome.Fresh {
+	if outcome, err := m.w.Checkpoint(m.nextWrite(t), pick(t, SafePoint{}, SafePoint{MayWait: true}, SafePoint{Busy: true}, SafePoint{Leave: true}), m.now); !outcome.Fresh {
 		t.Fatalf("an owner's checkpoint was refused: %v", err)
 	}
 }
@@ -155,16 +155,28 @@ func (m *machine) Steer(t *rapid.T) {
 	r := m.w.Run(id)
 	pick(t,
 		func() { m.w.Cancel(r, m.now) },
-		func() { _ = m.w.Retry(r, pick(t, 0, time.Minute), m.now) },
-		func() { _ = m.w.Signal(r, Signal{Name: "n"}, 0, m.now) },
+		func() {
+			_ = m.w.Retry(r, Retrying{Within: pick(t, 0, time.Minute), Overtaken: m.overtaken(t, r), Anyway: pick(t, false, true)}, m.now)
+		},
+		func() { _, _ = m.w.Signal(r, Signal{Name: "n"}, 0, NoneEarlier, m.now) },
 		func() { _, _ = m.w.Halt("", m.now) },
 		func() { m.w.RetryHeld("", m.now) },
 		func() {
-			if key, err := m.w.Resolve(r, "", NotDone, 0, m.now); err == nil {
-				m.performed[id+key] = false
+			if effect, err := m.w.Resolve(r, "", NotDone, 0, m.now); err == nil {
+				m.performed[id+effect.Key] = false
 			}
 		},
 	)()
+}
+
+// overtaken is the store's query of that name.
+func (m *machine) overtaken(t *rapid.T, r *Run) bool {
+	for _, data := range m.runs {
+		if other := decode[Run](t, data); other.Key == r.Key && other.Epoch > 0 && other.State.Ended() && other.Since.After(r.Since) {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *machine) Lose(t *rapid.T) {
@@ -179,7 +191,7 @@ func (m *machine) WriteAsAZombie(t *rapid.T) {
 		t.Skip("not a zombie")
 	}
 	write.Seq += pick[int64](t, 0, 1000)
-	if outcome, _ := m.w.Checkpoint(write, false, m.now); outcome.Fresh {
+	if outcome, _ := m.w.Checkpoint(write, SafePoint{}, m.now); outcome.Fresh {
 		t.Fatalf("a stale write counted: %+v", write)
 	}
 }
@@ -244,7 +256,7 @@ func (m *machine) Check(t *rapid.T) {
 	}
 	for _, p := range m.w.pods {
 		tally := p.Tally
-		left := tally.Finished + tally.HandedOff + tally.Parked + tally.Cancelled + tally.Orphaned
+		left := tally.Finished + tally.Failed + tally.HandedOff + tally.Parked + tally.Cancelled + tally.Orphaned
 		if tally.Admitted != left+p.runs.Len() || p.Phase == Closed && p.runs.Len() > 0 {
 			t.Fatalf("%+v owns %d runs", p, p.runs.Len())
 		}

@@ -2,9 +2,23 @@ package run
 
 import "time"
 
-// Expired reports whether the workload was deleted a whole retention ago, so that all of it may go.
+// leastKeptLive is how long a deleted workload's live runs wait for it to be created again. A short
+// retention is meant for runs that have ended, and must not shorten that.
+const leastKeptLive = 7 * 24 * time.Hour
+
+// Expired reports whether the workload was deleted so long ago that all of it may go.
 func (w *Workload) Expired(now time.Time) bool {
-	return !w.DeletedAt.IsZero() && len(w.pods) == 0 && !now.Before(w.DeletedAt.Add(w.Policy.Retention))
+	kept := w.Policy.Retention
+	if all, ended := w.Stored(); all > ended {
+		kept = max(kept, leastKeptLive)
+	}
+	return !w.DeletedAt.IsZero() && len(w.pods) == 0 && !now.Before(w.DeletedAt.Add(kept))
+}
+
+// Spent reports whether the workload has expired, and has no run left.
+func (w *Workload) Spent(now time.Time) bool {
+	all, _ := w.Stored()
+	return all == 0 && w.Expired(now)
 }
 
 // CancelSome ends up to limit live runs, so that they can be purged.
@@ -35,7 +49,7 @@ const BytesPerWeight = 4 << 10
 
 // Weight is about how much work it is to delete a run, in small rows.
 func (r *Run) Weight() int64 {
-	return 1 + min(r.Transitions, MaxHistory) + r.Stream.Last + int64(r.Effects+r.Signals) + (r.Checkpoint.Size+r.LogBytes+r.EndBytes)/BytesPerWeight
+	return 1 + min(r.Transitions, MaxHistory) + r.Stream.Last + int64(r.Effects+r.Signals+2*r.Questions.Asked) + (r.Checkpoint.Size+r.LogBytes+r.EndBytes)/BytesPerWeight
 }
 
 // Doom marks an ended run whose parts are about to be deleted. It can never be retried, since

@@ -18,6 +18,9 @@ type Run struct {
 	// Key names the run's thread, and Place orders it there.
 	Key   string    `json:"key,omitzero"`
 	Place time.Time `json:"place,omitzero"`
+	// Bookmark is what the run will leave to its thread. Bookmarked stays set after it has.
+	Bookmark   string `json:"bookmark,omitzero"`
+	Bookmarked bool   `json:"bookmarked,omitzero"`
 
 	State State `json:"state"`
 	Cause Cause `json:"cause,omitzero"`
@@ -51,24 +54,36 @@ type Run struct {
 	// Crashes and Timeouts count interruptions since the last checkpoint with changed state.
 	Crashes  int `json:"crashes,omitzero"`
 	Timeouts int `json:"timeouts,omitzero"`
-	Handoffs int `json:"handoffs,omitzero"`
+	// GroupSize is how many suspects of killing the agent may share a pod with this one. It is zero for any other run.
+	GroupSize int `json:"groupSize,omitzero"`
+	// FailedInDrain says that the step in flight has failed on a pod that was ending, and is on its second try.
+	FailedInDrain bool `json:"failedInDrain,omitzero"`
+	Handoffs      int  `json:"handoffs,omitzero"`
 	// MidStep says that the run last left a pod between checkpoints. Repeated counts the resumes after that.
 	MidStep  bool `json:"midStep,omitzero"`
 	Repeated int  `json:"repeated,omitzero"`
+	// Rewound says that the run left of its own accord, but goes on from an earlier checkpoint.
+	Rewound bool `json:"rewound,omitzero"`
 
 	Transitions int64 `json:"transitions,omitzero"`
 
 	Intents []Intent `json:"intents,omitempty"`
 	// Effects counts receipts.
 	Effects int `json:"effects,omitzero"`
+	// Redone has an effect's key once for each time that an operator let it be made anew with other arguments.
+	Redone   []string  `json:"redone,omitempty"`
+	Mismatch *Mismatch `json:"mismatch,omitempty"`
+
+	Questions Questions `json:"questions,omitzero"`
 
 	// Awaits is the signal that the run has parked for, until WakeAt if that is set. Woken
 	// stands until the next checkpoint, so that a crash does not lose it.
-	Awaits  string    `json:"awaits,omitzero"`
-	WakeAt  time.Time `json:"wakeAt,omitzero"`
-	Woken   *Wake     `json:"woken,omitempty"`
-	Mail    []Signal  `json:"mail,omitempty"`
-	Signals int       `json:"signals,omitzero"`
+	Awaits       string    `json:"awaits,omitzero"`
+	WakeAt       time.Time `json:"wakeAt,omitzero"`
+	Woken        *Wake     `json:"woken,omitempty"`
+	WokenAtEpoch int64     `json:"wokenAtEpoch,omitzero"`
+	Mail         []Signal  `json:"mail,omitempty"`
+	Signals      int       `json:"signals,omitzero"`
 
 	Stream   Stream `json:"stream,omitzero"`
 	LogBytes int64  `json:"logBytes,omitzero"`
@@ -88,6 +103,8 @@ type Run struct {
 	class    class
 	// handedOff is when a checkpoint released the run, until its next claim.
 	handedOff time.Time
+	// New effects wait until pausedUntil. From settledAt the run may leave with no further checkpoint.
+	pausedUntil, settledAt time.Time
 }
 
 // Stored is what a run's row held before a change. The store checks Epoch inside the write.
@@ -100,36 +117,6 @@ type Stored struct {
 type Snapshot struct {
 	Size   int64  `json:"size,omitzero"`
 	Digest string `json:"digest,omitzero"`
-}
-
-// Info is what callers are told of a run.
-type Info struct {
-	ID             string    `json:"id"`
-	Handler        string    `json:"handler"`
-	State          State     `json:"state"`
-	Cause          Cause     `json:"cause,omitzero"`
-	Epoch          int64     `json:"epoch"`
-	Checkpoints    int64     `json:"checkpoints"`
-	Handoffs       int       `json:"handoffs"`
-	Crashes        int       `json:"crashes"`
-	Created        time.Time `json:"created"`
-	Since          time.Time `json:"since"`
-	Repeated       int       `json:"repeated"`
-	Pod            string    `json:"pod,omitzero"`
-	Key            string    `json:"key,omitzero"`
-	Deadline       time.Time `json:"deadline,omitzero"`
-	Awaits         string    `json:"awaits,omitzero"`
-	UnknownEffects []string  `json:"unknownEffects,omitempty"`
-}
-
-// Info describes the run to a caller.
-func (r *Run) Info() Info {
-	return Info{
-		ID: r.ID, Handler: r.Handler, State: r.State, Cause: r.Cause, Epoch: r.Epoch,
-		Checkpoints: r.Checkpoints, Handoffs: r.Handoffs, Crashes: r.Crashes,
-		Created: r.Created, Since: r.Since, Repeated: r.Repeated, Pod: r.Pod,
-		Key: r.Key, Deadline: r.Deadline, Awaits: r.Awaits, UnknownEffects: r.unknownEffects(),
-	}
 }
 
 // age is the time that the run has spent running, on all its pods.
@@ -148,16 +135,11 @@ func (r *Run) enter(state State, cause Cause, now time.Time) {
 // class is all that placement asks of a run, so that one search answers for a whole queue.
 type class struct {
 	handler, version, rejectedBy string
-	suspect                      bool
+	groupSize                    int
 }
 
-func (w *Workload) classOf(r *Run) class {
-	// With a small maxCrashes, neighbours must be told apart before their last chance.
-	suspectAt := max(1, min(2, w.Policy.MaxCrashes-1))
-	return class{
-		handler: r.Handler, version: r.Version,
-		rejectedBy: strings.Join(r.RejectedBy, " "), suspect: r.Crashes >= suspectAt,
-	}
+func (r *Run) currentClass() class {
+	return class{handler: r.Handler, version: r.Version, rejectedBy: strings.Join(r.RejectedBy, " "), groupSize: r.GroupSize}
 }
 
 func (c class) shuns(revision string) bool {

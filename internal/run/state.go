@@ -20,7 +20,7 @@ var States = []State{Pending, Running, Parked, Held, Succeeded, Failed, Cancelle
 // Ended reports whether the run has its outcome.
 func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Cancelled }
 
-// Cause says why a run is Held, or why it failed.
+// Cause says why a run is Held, why it failed, or why it stays Pending.
 type Cause string
 
 // The values of Cause.
@@ -37,6 +37,10 @@ const (
 	CauseRejected Cause = "Rejected"
 	// CauseUnknownEffect is a side effect that may or may not have happened, and may not be repeated.
 	CauseUnknownEffect Cause = "UnknownEffect"
+	// CauseMismatch is an effect or a question whose key came again with other content.
+	CauseMismatch Cause = "Mismatch"
+	// CauseNoHandler is never stored. It describes a Pending run whose handler no pod has.
+	CauseNoHandler Cause = "NoHandler"
 	// CauseStopped is an operator's emergency stop.
 	CauseStopped  Cause = "Stopped"
 	CauseDeadline Cause = "DeadlineExceeded"

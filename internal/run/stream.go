@@ -55,7 +55,7 @@ func (w *Workload) Emit(write Write, first int64, events [][]byte) ([][]byte, er
 
 func (r *Run) checkLog(more int64) error {
 	if r.LogBytes+more > MaxLogBytes {
-		return Errorf(CodeTooLarge, "the events, receipts and signals of run %q would pass the limit of %d bytes", r.ID, MaxLogBytes)
+		return Errorf(CodeTooLarge, "the events, receipts, signals, questions and answers of run %q would pass the limit of %d bytes", r.ID, MaxLogBytes)
 	}
 	return nil
 }
@@ -63,11 +63,12 @@ func (r *Run) checkLog(more int64) error {
 // beginEpoch readies the stream for a new owner, and marks a step that is about to be repeated.
 func (w *Workload) beginEpoch(r *Run) {
 	r.Stream.InEpoch = 0
-	if !r.MidStep {
-		return
+	if r.MidStep {
+		r.Repeated++
 	}
-	r.MidStep = false
-	if r.Repeated++; r.Stream.Last > 0 {
+	voidsEvents := r.MidStep && r.Stream.Last > 0 || r.Rewound && r.Stream.Last > r.Stream.Covered
+	r.MidStep, r.Rewound = false, false
+	if voidsEvents {
 		r.Stream.Last++
 		w.changes.Resets = append(w.changes.Resets, Reset{Run: r.ID, N: r.Stream.Last, To: r.Stream.Covered})
 	}

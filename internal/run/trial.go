@@ -33,7 +33,10 @@ func (w *Workload) withdrawBlame(r *Run) {
 
 // clearGate gives a new target revision a clean record, and the runs that waited for one.
 func (w *Workload) clearGate(now time.Time) {
-	w.Accepted, w.Rejected, w.wave = 0, 0, wave{}
+	w.Accepted, w.Rejected, w.wave, w.Handlers = 0, 0, wave{}, nil
+	for _, p := range w.pods {
+		w.rememberHandlers(p)
+	}
 	for _, r := range w.judged.Items() {
 		if len(r.RejectedBy) == 0 {
 			continue

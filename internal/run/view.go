@@ -26,7 +26,11 @@ type View struct {
 	// Waiting are runs that lack only a pod, the oldest first. WaitingFor is the longest such wait.
 	Waiting    Sample        `json:"waiting"`
 	WaitingFor time.Duration `json:"waitingFor"`
-	Observed   Observed      `json:"observed"`
+	// Unhandled are Pending runs whose handler no pod has. They are not among Waiting.
+	Unhandled Sample `json:"unhandled,omitzero"`
+	// Hung are Running runs whose step has lasted three times what the profile allows, and a minute at the least.
+	Hung     Sample   `json:"hung,omitzero"`
+	Observed Observed `json:"observed"`
 	// Records are the latest drain records, the oldest first.
 	Records []DrainRecord `json:"records"`
 }
@@ -42,6 +46,8 @@ type SampledRun struct {
 	ID string `json:"id"`
 	// Pod is the name of the run's owner, if it has one.
 	Pod string `json:"pod,omitzero"`
+	// Handler is set for a run that waits because no pod has it. It is users' text too.
+	Handler string `json:"handler,omitzero"`
 	// Cause says why a run is Held, in a word.
 	Cause Cause `json:"cause,omitzero"`
 }
@@ -104,10 +110,12 @@ type DrainRecord struct {
 }
 
 // Tally counts what became of the runs that a pod admitted in its life. Once the pod is
-// closed, Admitted = Finished + HandedOff + Parked + Cancelled + Orphaned.
+// closed, Admitted = Finished + Failed + HandedOff + Parked + Cancelled + Orphaned.
 type Tally struct {
-	Admitted  int `json:"admitted"`
+	Admitted int `json:"admitted"`
+	// Finished runs succeeded. Failed ones ended with their handler's error.
 	Finished  int `json:"finished"`
+	Failed    int `json:"failed"`
 	HandedOff int `json:"handedOff"`
 	Parked    int `json:"parked"`
 	Cancelled int `json:"cancelled"`

@@ -21,6 +21,8 @@ type Meta struct {
 	Accepted int     `json:"accepted,omitzero"`
 	Rejected int     `json:"rejected,omitzero"`
 	Timings  timings `json:"timings,omitzero"`
+	// Handlers are those that the pods of Policy.Target have had, in order. One past MaxHandlers means too many to remember.
+	Handlers []string `json:"handlers,omitempty"`
 }
 
 // Image is what the store holds of a workload, less its payloads and ended runs.
@@ -30,6 +32,8 @@ type Image struct {
 	Live    []*Run
 	Ended   map[State]int
 	Records []DrainRecord
+	// LastMoment is the latest time at which any stored run was created or ended.
+	LastMoment time.Time
 }
 
 // Workload is the live state of one workload. It is not safe for concurrent use.
@@ -49,8 +53,11 @@ type Workload struct {
 	dormant              map[string]*runSet
 	threads              map[string]*runSet
 	held, trials, timers *runSet
-	// waiting and steps order the queued and the Running runs for Levels.
-	waiting, steps *runSet
+	// waiting holds the queued runs by their handler, and steps the Running runs by the age of their step.
+	waiting     map[string]*runSet
+	steps       *runSet
+	hungChecked time.Time
+	hungCount   int
 	// judged holds the runs that are on trial or were rejected, which are all that a new revision touches.
 	judged *runSet
 	wave   wave
@@ -70,6 +77,7 @@ type Changes struct {
 	GonePods []*Pod
 	Records  []DrainRecord
 	Resets   []Reset
+	Turns    []EndedTurn
 	History  []Entry
 	Measures Measures
 	Notices  []Notice
@@ -137,11 +145,11 @@ const (
 // Restore rebuilds a workload. Every lease starts afresh, with OutageGrace added.
 func Restore(image Image, now time.Time) *Workload {
 	w := &Workload{
-		Meta: image.Meta, records: image.Records,
+		Meta: image.Meta, records: image.Records, lastMoment: image.LastMoment,
 		podByUID: map[string]*Pod{}, runs: map[string]*Run{}, counts: map[State]int{},
 		queues: map[class]*runSet{}, dormant: map[string]*runSet{}, threads: map[string]*runSet{},
 		held: newRunSet(byAge), trials: newRunSet(byAge), timers: newRunSet(byDue),
-		waiting: newRunSet(bySince), steps: newRunSet(byProgress), judged: newRunSet(byAge),
+		waiting: map[string]*runSet{}, steps: newRunSet(byProgress), judged: newRunSet(byAge),
 	}
 	maps.Copy(w.counts, image.Ended)
 	for _, p := range image.Pods {
@@ -184,6 +192,7 @@ func (w *Workload) Tick(now time.Time) {
 		}
 	}
 	w.expire(now)
+	w.checkHung(now)
 	w.saveTimings(now)
 }
 
@@ -222,8 +231,11 @@ func (w *Workload) change(r *Run, alter func()) {
 	if state != r.State || epoch != r.Epoch {
 		w.chronicle(r)
 	}
-	if r.State.Ended() && !state.Ended() {
-		w.leave(r)
+	if r.State == Succeeded || r.State == Cancelled {
+		r.Questions.Open, r.Mismatch = nil, nil
+	}
+	if r.State.Ended() && !state.Ended() && r.Key != "" {
+		w.endTurn(r)
 	}
 	if state != r.State {
 		w.news = max(w.news, Routine)
@@ -250,7 +262,7 @@ func (w *Workload) podChanged(p *Pod) {
 func (w *Workload) notify(n Notice) { w.changes.Notices = append(w.changes.Notices, n) }
 
 func (w *Workload) addPod(p *Pod) {
-	p.runs = newRunSet(byAge)
+	p.runs, p.suspects = newRunSet(byAge), map[int]int{}
 	w.pods, w.podByUID[p.UID] = append(w.pods, p), p
 }
 

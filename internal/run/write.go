@@ -19,6 +19,8 @@ const (
 	Continue Verdict = "continue"
 	// Stop says that the write is stored, and that the writer no longer has the run.
 	Stop Verdict = "stop"
+	// Wait says to let the run's other work finish, and then to ask again.
+	Wait Verdict = "wait"
 )
 
 // Outcome is the result of a write. A repeated write is not Fresh, and stores nothing.
@@ -67,7 +69,8 @@ func (w *Workload) write(write Write, op string, now time.Time, apply func(*Run)
 		if this.Verdict, err = apply(r); err != nil {
 			return
 		}
-		if r.Last = this; this.Verdict == Stop {
+		r.Last = this
+		if this.Verdict == Stop {
 			r.Parting = this
 		}
 	})
@@ -75,36 +78,10 @@ func (w *Workload) write(write Write, op string, now time.Time, apply func(*Run)
 	return Outcome{Verdict: this.Verdict, Fresh: err == nil}, err
 }
 
-// Checkpoint stores a run's state and, if its pod is draining, passes the run on in the same
-// change. With leave set, the process that holds the run is going, though the pod may stay.
-func (w *Workload) Checkpoint(write Write, leave bool, now time.Time) (Outcome, error) {
-	p := write.Pod
-	return w.write(write, "checkpoint", now, func(r *Run) (Verdict, error) {
-		w.keep(r, write, now)
-		leave = leave && p.Terms.Mode == ModeHandoff
-		// Stopping now would leave the outcome of that effect unknown.
-		if r.effectInFlight() || !leave && !w.mustMove(p, r, now) {
-			return Continue, nil
-		}
-		next := w.successor(w.classOf(r))
-		if next == nil && !leave && !w.mayWaitPending(p, now) {
-			return Continue, nil
-		}
-		w.release(r, "").Tally.HandedOff++
-		r.Handoffs++
-		r.handedOff = now
-		r.departure = AfterHandoff
-		if r.enter(Pending, "", now); next != nil && !r.overdue(now) {
-			w.assign(r, next, now)
-		}
-		return Stop, nil
-	})
-}
-
 // keep makes a write's body the run's checkpoint.
 func (w *Workload) keep(r *Run, write Write, now time.Time) {
 	if r.Checkpoint != write.Body {
-		r.Crashes, r.Timeouts = 0, 0
+		r.Crashes, r.GroupSize, r.Timeouts, r.FailedInDrain = 0, 0, 0, false
 	}
 	r.Checkpoints++
 	r.Woken, r.Stream.Covered = nil, r.Stream.Last
@@ -124,17 +101,23 @@ func (w *Workload) Succeed(write Write, now time.Time) (Outcome, error) {
 	})
 }
 
-// Fail ends a run badly, unless it is on trial: the new code is then the suspect.
+// Fail ends a run badly, unless its pod's end or new code may be to blame.
 func (w *Workload) Fail(write Write, now time.Time) (Outcome, error) {
 	return w.write(write, "fail", now, func(r *Run) (Verdict, error) {
 		r.EndBytes += write.Body.Size
+		if ending := !write.Pod.Cutoff.IsZero(); ending && !r.FailedInDrain && w.resumePolicy(write.Pod) == ResumeAutomatic {
+			// What the step needs, such as a tool server or a proxy, may have been stopped under it.
+			r.FailedInDrain = true
+			w.orphan(r, "", now)
+			return Stop, nil
+		}
 		if r.OnTrial {
 			w.reject(r, write.Pod)
 			w.orphan(r, "", now)
 			return Stop, nil
 		}
 		w.withdrawBlame(r)
-		w.release(r, "").Tally.Finished++
+		w.release(r, "").Tally.Failed++
 		r.MidStep = true
 		r.enter(Failed, CauseHandler, now)
 		return Stop, nil

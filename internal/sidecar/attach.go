@@ -10,7 +10,11 @@ import (
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-const maxAttachBody = 8 << 20
+const (
+	maxAttachBody = 8 << 20
+	// protocolLevel rises when the protocol gains a parameter that an older sidecar would silently ignore.
+	protocolLevel = 2
+)
 
 // event is a line of an attach stream.
 type event struct {
@@ -18,6 +22,7 @@ type event struct {
 	Run    string `json:"run,omitzero"`
 	Epoch  int64  `json:"epoch,omitzero"`
 	Reason string `json:"reason,omitzero"`
+	Level  int    `json:"level,omitzero"`
 }
 
 func (p *process) send(e event) {

@@ -92,14 +92,18 @@ func (s *Sidecar) perform(id, verb string, query *protocol.Query, forward forwar
 		}
 		defer done()
 	}
-	checkpoint := call.GetCheckpoint()
-	if checkpoint != nil {
-		checkpoint.Leave = s.pod.endStep(id, call.GetEpoch())
-	} else if call.GetFinish() != nil || call.GetPark() != nil {
+	// A run may go on here after these two, so the next step begins with their reply.
+	goesOn := call.GetCheckpoint() != nil || call.GetYield() != nil
+	switch op := call.GetOp().(type) {
+	case *wire.Call_Checkpoint:
+		op.Checkpoint.Leave = s.pod.endStep(id, call.GetEpoch())
+	case *wire.Call_Yield:
+		op.Yield.Leave = s.pod.endStep(id, call.GetEpoch())
+	case *wire.Call_Finish, *wire.Call_Park:
 		s.pod.endStep(id, call.GetEpoch())
 	}
 	reply, took, err := forward(call)
-	if err == nil && checkpoint != nil && reply.GetRefusal() == nil {
+	if err == nil && goesOn && reply.GetRefusal() == nil {
 		s.pod.beginStep(id, call.GetEpoch(), took)
 	}
 	return reply, err

@@ -59,7 +59,7 @@ func (p *pod) attach(name string, handlers []string, claims []claim) *process {
 		joined.handlers[handler] = true
 	}
 	p.update(func() {
-		joined.send(event{Type: "attached"})
+		joined.send(event{Type: "attached", Level: protocolLevel})
 		if !p.drainBegan.IsZero() {
 			joined.send(event{Type: "drain"})
 		}

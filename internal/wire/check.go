@@ -3,6 +3,8 @@ package wire
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -13,11 +15,23 @@ func (c *Call) Check() error { return cmp.Or(run.CheckName("run ID", c.GetRun())
 func (c *Call) checkOp() error {
 	switch op := c.GetOp().(type) {
 	case *Call_Create:
+		if c.GetRun() == "/" {
+			// Go's router takes a path segment of one escaped slash for the end of the path.
+			return run.Errorf(run.CodeInvalid, `the run ID may not be "/"`)
+		}
 		return cmp.Or(run.CheckName("handler name", op.Create.GetHandler()), optionalName("key", op.Create.GetKey()))
-	case *Call_Checkpoint, *Call_Finish:
+	case *Call_Checkpoint:
+		return cmp.Or(c.checkWrite(), checkBookmark(op.Checkpoint.GetBookmark()))
+	case *Call_Finish, *Call_Yield, *Call_AwaitAnswer:
 		return c.checkWrite()
+	case *Call_Ask:
+		return cmp.Or(c.checkWrite(), run.CheckName("question's key", op.Ask.GetKey()), optionalName("signal's name", op.Ask.GetSignal()))
+	case *Call_Reopen:
+		return cmp.Or(c.checkWrite(), run.CheckName("question's key", op.Reopen.GetKey()))
+	case *Call_Answer:
+		return run.CheckName("question's key", op.Answer.GetKey())
 	case *Call_Intent:
-		return cmp.Or(c.checkWrite(), run.CheckName("effect's key", op.Intent.GetKey()),
+		return cmp.Or(c.checkWrite(), run.CheckName("effect's key", op.Intent.GetKey()), optionalName("fingerprint", op.Intent.GetFingerprint()),
 			OneOf("recovery", run.Recovery(op.Intent.GetRecovery()), "", run.Idempotent, run.Reconciled))
 	case *Call_Receipt:
 		return cmp.Or(c.checkWrite(), run.CheckName("effect's key", op.Receipt.GetKey()),
@@ -44,6 +58,16 @@ func (c *Call) checkOp() error {
 func (c *Call) checkWrite() error {
 	if c.GetEpoch() < 1 || c.GetSeq() < 1 {
 		return run.Errorf(run.CodeInvalid, "a write needs an epoch and a seq, each 1 or more")
+	}
+	return nil
+}
+
+func checkBookmark(bookmark string) error {
+	switch {
+	case len(bookmark) > run.MaxBookmark:
+		return run.Errorf(run.CodeTooLarge, "the bookmark has %d bytes, and the limit is %d", len(bookmark), run.MaxBookmark)
+	case !utf8.ValidString(bookmark) || strings.ContainsRune(bookmark, 0):
+		return run.Errorf(run.CodeInvalid, "the bookmark is not UTF-8 text")
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ const (
 // Refuse turns a *run.Error into its message, and anything else into nil.
 func Refuse(err error) *Refusal {
 	if refusal, ok := errors.AsType[*run.Error](err); ok {
-		return &Refusal{Code: string(refusal.Code), Message: refusal.Message}
+		return &Refusal{Code: string(refusal.Code), Message: refusal.Message, Expired: refusal.Expired}
 	}
 	return nil
 }
@@ -47,5 +47,5 @@ func (r *Refusal) Err() error {
 	if r == nil {
 		return nil
 	}
-	return &run.Error{Code: run.Code(r.GetCode()), Message: r.GetMessage()}
+	return &run.Error{Code: run.Code(r.GetCode()), Message: r.GetMessage(), Expired: r.GetExpired()}
 }

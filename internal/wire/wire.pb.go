@@ -783,6 +783,11 @@ type Call struct {
 	//	*Call_Emit
 	//	*Call_Cancel
 	//	*Call_Retry
+	//	*Call_Ask
+	//	*Call_AwaitAnswer
+	//	*Call_Reopen
+	//	*Call_Answer
+	//	*Call_Yield
 	Op            isCall_Op `protobuf_oneof:"op"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -950,6 +955,51 @@ func (x *Call) GetRetry() *Retry {
 	return nil
 }
 
+func (x *Call) GetAsk() *Ask {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Ask); ok {
+			return x.Ask
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetAwaitAnswer() *AwaitAnswer {
+	if x != nil {
+		if x, ok := x.Op.(*Call_AwaitAnswer); ok {
+			return x.AwaitAnswer
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetReopen() *Reopen {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Reopen); ok {
+			return x.Reopen
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetAnswer() *Answer {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Answer); ok {
+			return x.Answer
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetYield() *Yield {
+	if x != nil {
+		if x, ok := x.Op.(*Call_Yield); ok {
+			return x.Yield
+		}
+	}
+	return nil
+}
+
 type isCall_Op interface {
 	isCall_Op()
 }
@@ -994,6 +1044,26 @@ type Call_Retry struct {
 	Retry *Retry `protobuf:"bytes,15,opt,name=retry,proto3,oneof"`
 }
 
+type Call_Ask struct {
+	Ask *Ask `protobuf:"bytes,16,opt,name=ask,proto3,oneof"`
+}
+
+type Call_AwaitAnswer struct {
+	AwaitAnswer *AwaitAnswer `protobuf:"bytes,17,opt,name=await_answer,json=awaitAnswer,proto3,oneof"`
+}
+
+type Call_Reopen struct {
+	Reopen *Reopen `protobuf:"bytes,18,opt,name=reopen,proto3,oneof"`
+}
+
+type Call_Answer struct {
+	Answer *Answer `protobuf:"bytes,19,opt,name=answer,proto3,oneof"`
+}
+
+type Call_Yield struct {
+	Yield *Yield `protobuf:"bytes,20,opt,name=yield,proto3,oneof"`
+}
+
 func (*Call_Create) isCall_Op() {}
 
 func (*Call_Checkpoint) isCall_Op() {}
@@ -1013,6 +1083,16 @@ func (*Call_Emit) isCall_Op() {}
 func (*Call_Cancel) isCall_Op() {}
 
 func (*Call_Retry) isCall_Op() {}
+
+func (*Call_Ask) isCall_Op() {}
+
+func (*Call_AwaitAnswer) isCall_Op() {}
+
+func (*Call_Reopen) isCall_Op() {}
+
+func (*Call_Answer) isCall_Op() {}
+
+func (*Call_Yield) isCall_Op() {}
 
 type Create struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1107,9 +1187,13 @@ func (x *Create) GetTracestate() string {
 	return ""
 }
 
+// Checkpoint mirrors run.SafePoint.
 type Checkpoint struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Leave         bool                   `protobuf:"varint,1,opt,name=leave,proto3" json:"leave,omitempty"`
+	MayWait       bool                   `protobuf:"varint,2,opt,name=may_wait,json=mayWait,proto3" json:"may_wait,omitempty"`
+	Busy          bool                   `protobuf:"varint,3,opt,name=busy,proto3" json:"busy,omitempty"`
+	Bookmark      string                 `protobuf:"bytes,4,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1151,6 +1235,263 @@ func (x *Checkpoint) GetLeave() bool {
 	return false
 }
 
+func (x *Checkpoint) GetMayWait() bool {
+	if x != nil {
+		return x.MayWait
+	}
+	return false
+}
+
+func (x *Checkpoint) GetBusy() bool {
+	if x != nil {
+		return x.Busy
+	}
+	return false
+}
+
+func (x *Checkpoint) GetBookmark() string {
+	if x != nil {
+		return x.Bookmark
+	}
+	return ""
+}
+
+type Yield struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Leave         bool                   `protobuf:"varint,1,opt,name=leave,proto3" json:"leave,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Yield) Reset() {
+	*x = Yield{}
+	mi := &file_wire_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Yield) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Yield) ProtoMessage() {}
+
+func (x *Yield) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Yield.ProtoReflect.Descriptor instead.
+func (*Yield) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Yield) GetLeave() bool {
+	if x != nil {
+		return x.Leave
+	}
+	return false
+}
+
+type Ask struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Timeout       int64                  `protobuf:"varint,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Signal        string                 `protobuf:"bytes,3,opt,name=signal,proto3" json:"signal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ask) Reset() {
+	*x = Ask{}
+	mi := &file_wire_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ask) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ask) ProtoMessage() {}
+
+func (x *Ask) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ask.ProtoReflect.Descriptor instead.
+func (*Ask) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Ask) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Ask) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+func (x *Ask) GetSignal() string {
+	if x != nil {
+		return x.Signal
+	}
+	return ""
+}
+
+type AwaitAnswer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AwaitAnswer) Reset() {
+	*x = AwaitAnswer{}
+	mi := &file_wire_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AwaitAnswer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AwaitAnswer) ProtoMessage() {}
+
+func (x *AwaitAnswer) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AwaitAnswer.ProtoReflect.Descriptor instead.
+func (*AwaitAnswer) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{14}
+}
+
+type Reopen struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Timeout       int64                  `protobuf:"varint,2,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reopen) Reset() {
+	*x = Reopen{}
+	mi := &file_wire_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reopen) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reopen) ProtoMessage() {}
+
+func (x *Reopen) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reopen.ProtoReflect.Descriptor instead.
+func (*Reopen) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Reopen) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Reopen) GetTimeout() int64 {
+	if x != nil {
+		return x.Timeout
+	}
+	return 0
+}
+
+type Answer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_wire_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_wire_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Answer) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
 type Finish struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Failed        bool                   `protobuf:"varint,1,opt,name=failed,proto3" json:"failed,omitempty"`
@@ -1160,7 +1501,7 @@ type Finish struct {
 
 func (x *Finish) Reset() {
 	*x = Finish{}
-	mi := &file_wire_proto_msgTypes[12]
+	mi := &file_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1172,7 +1513,7 @@ func (x *Finish) String() string {
 func (*Finish) ProtoMessage() {}
 
 func (x *Finish) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[12]
+	mi := &file_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1185,7 +1526,7 @@ func (x *Finish) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Finish.ProtoReflect.Descriptor instead.
 func (*Finish) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{12}
+	return file_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Finish) GetFailed() bool {
@@ -1200,13 +1541,14 @@ type Intent struct {
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	Recovery      string                 `protobuf:"bytes,2,opt,name=recovery,proto3" json:"recovery,omitempty"`
 	Duration      int64                  `protobuf:"varint,3,opt,name=duration,proto3" json:"duration,omitempty"`
+	Fingerprint   string                 `protobuf:"bytes,4,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Intent) Reset() {
 	*x = Intent{}
-	mi := &file_wire_proto_msgTypes[13]
+	mi := &file_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1560,7 @@ func (x *Intent) String() string {
 func (*Intent) ProtoMessage() {}
 
 func (x *Intent) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[13]
+	mi := &file_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1573,7 @@ func (x *Intent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Intent.ProtoReflect.Descriptor instead.
 func (*Intent) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{13}
+	return file_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Intent) GetKey() string {
@@ -1255,6 +1597,13 @@ func (x *Intent) GetDuration() int64 {
 	return 0
 }
 
+func (x *Intent) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
 type Receipt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -1265,7 +1614,7 @@ type Receipt struct {
 
 func (x *Receipt) Reset() {
 	*x = Receipt{}
-	mi := &file_wire_proto_msgTypes[14]
+	mi := &file_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1626,7 @@ func (x *Receipt) String() string {
 func (*Receipt) ProtoMessage() {}
 
 func (x *Receipt) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[14]
+	mi := &file_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1639,7 @@ func (x *Receipt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
 func (*Receipt) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{14}
+	return file_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Receipt) GetKey() string {
@@ -1317,7 +1666,7 @@ type Park struct {
 
 func (x *Park) Reset() {
 	*x = Park{}
-	mi := &file_wire_proto_msgTypes[15]
+	mi := &file_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1329,7 +1678,7 @@ func (x *Park) String() string {
 func (*Park) ProtoMessage() {}
 
 func (x *Park) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[15]
+	mi := &file_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1342,7 +1691,7 @@ func (x *Park) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Park.ProtoReflect.Descriptor instead.
 func (*Park) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{15}
+	return file_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Park) GetName() string {
@@ -1369,7 +1718,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_wire_proto_msgTypes[16]
+	mi := &file_wire_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1381,7 +1730,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[16]
+	mi := &file_wire_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1394,7 +1743,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{16}
+	return file_wire_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Signal) GetName() string {
@@ -1422,7 +1771,7 @@ type Emit struct {
 
 func (x *Emit) Reset() {
 	*x = Emit{}
-	mi := &file_wire_proto_msgTypes[17]
+	mi := &file_wire_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1434,7 +1783,7 @@ func (x *Emit) String() string {
 func (*Emit) ProtoMessage() {}
 
 func (x *Emit) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[17]
+	mi := &file_wire_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1447,7 +1796,7 @@ func (x *Emit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emit.ProtoReflect.Descriptor instead.
 func (*Emit) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{17}
+	return file_wire_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Emit) GetFirst() int64 {
@@ -1472,7 +1821,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_wire_proto_msgTypes[18]
+	mi := &file_wire_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1833,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[18]
+	mi := &file_wire_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,19 +1846,20 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{18}
+	return file_wire_proto_rawDescGZIP(), []int{23}
 }
 
 type Retry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Deadline      int64                  `protobuf:"varint,1,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	Anyway        bool                   `protobuf:"varint,2,opt,name=anyway,proto3" json:"anyway,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_wire_proto_msgTypes[19]
+	mi := &file_wire_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1521,7 +1871,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[19]
+	mi := &file_wire_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1534,7 +1884,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{19}
+	return file_wire_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Retry) GetDeadline() int64 {
@@ -1542,6 +1892,13 @@ func (x *Retry) GetDeadline() int64 {
 		return x.Deadline
 	}
 	return 0
+}
+
+func (x *Retry) GetAnyway() bool {
+	if x != nil {
+		return x.Anyway
+	}
+	return false
 }
 
 type Reply struct {
@@ -1559,7 +1916,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_proto_msgTypes[20]
+	mi := &file_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1928,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[20]
+	mi := &file_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1941,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{20}
+	return file_wire_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1633,13 +1990,14 @@ type Refusal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Code          string                 `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Expired       bool                   `protobuf:"varint,3,opt,name=expired,proto3" json:"expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Refusal) Reset() {
 	*x = Refusal{}
-	mi := &file_wire_proto_msgTypes[21]
+	mi := &file_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +2009,7 @@ func (x *Refusal) String() string {
 func (*Refusal) ProtoMessage() {}
 
 func (x *Refusal) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[21]
+	mi := &file_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +2022,7 @@ func (x *Refusal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
 func (*Refusal) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{21}
+	return file_wire_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Refusal) GetCode() string {
@@ -1679,6 +2037,13 @@ func (x *Refusal) GetMessage() string {
 		return x.Message
 	}
 	return ""
+}
+
+func (x *Refusal) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
 }
 
 // Piece is part of a body.
@@ -1698,7 +2063,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_wire_proto_msgTypes[22]
+	mi := &file_wire_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1710,7 +2075,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[22]
+	mi := &file_wire_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1723,7 +2088,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{22}
+	return file_wire_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Piece) GetData() []byte {
@@ -1773,7 +2138,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_wire_proto_msgTypes[23]
+	mi := &file_wire_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +2150,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[23]
+	mi := &file_wire_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +2163,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{23}
+	return file_wire_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Cut) GetHash() []byte {
@@ -1834,7 +2199,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_proto_msgTypes[24]
+	mi := &file_wire_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +2211,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[24]
+	mi := &file_wire_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +2224,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{24}
+	return file_wire_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ReadRequest) GetRun() string {
@@ -1894,7 +2259,7 @@ type DescribeRequest struct {
 
 func (x *DescribeRequest) Reset() {
 	*x = DescribeRequest{}
-	mi := &file_wire_proto_msgTypes[25]
+	mi := &file_wire_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1906,7 +2271,7 @@ func (x *DescribeRequest) String() string {
 func (*DescribeRequest) ProtoMessage() {}
 
 func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[25]
+	mi := &file_wire_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1919,7 +2284,7 @@ func (x *DescribeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeRequest.ProtoReflect.Descriptor instead.
 func (*DescribeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{25}
+	return file_wire_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DescribeRequest) GetRun() string {
@@ -1946,7 +2311,7 @@ type FollowRequest struct {
 
 func (x *FollowRequest) Reset() {
 	*x = FollowRequest{}
-	mi := &file_wire_proto_msgTypes[26]
+	mi := &file_wire_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2323,7 @@ func (x *FollowRequest) String() string {
 func (*FollowRequest) ProtoMessage() {}
 
 func (x *FollowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[26]
+	mi := &file_wire_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2336,7 @@ func (x *FollowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FollowRequest.ProtoReflect.Descriptor instead.
 func (*FollowRequest) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{26}
+	return file_wire_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FollowRequest) GetRun() string {
@@ -1998,7 +2363,7 @@ type Events struct {
 
 func (x *Events) Reset() {
 	*x = Events{}
-	mi := &file_wire_proto_msgTypes[27]
+	mi := &file_wire_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2010,7 +2375,7 @@ func (x *Events) String() string {
 func (*Events) ProtoMessage() {}
 
 func (x *Events) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[27]
+	mi := &file_wire_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2023,7 +2388,7 @@ func (x *Events) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Events.ProtoReflect.Descriptor instead.
 func (*Events) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{27}
+	return file_wire_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Events) GetEvents() []*Event {
@@ -2052,7 +2417,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_wire_proto_msgTypes[28]
+	mi := &file_wire_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2064,7 +2429,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_proto_msgTypes[28]
+	mi := &file_wire_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2077,7 +2442,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_wire_proto_rawDescGZIP(), []int{28}
+	return file_wire_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Event) GetKind() string {
@@ -2162,7 +2527,7 @@ const file_wire_proto_rawDesc = "" +
 	"\aRelease\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x03R\x05epoch\x12\x10\n" +
-	"\x03why\x18\x03 \x01(\tR\x03why\"\x86\x05\n" +
+	"\x03why\x18\x03 \x01(\tR\x03why\"\x98\a\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\tR\x03run\x12\x14\n" +
@@ -2181,7 +2546,12 @@ const file_wire_proto_rawDesc = "" +
 	"\x06signal\x18\f \x01(\v2\x1a.agentdrain.wire.v1.SignalH\x00R\x06signal\x12.\n" +
 	"\x04emit\x18\r \x01(\v2\x18.agentdrain.wire.v1.EmitH\x00R\x04emit\x124\n" +
 	"\x06cancel\x18\x0e \x01(\v2\x1a.agentdrain.wire.v1.CancelH\x00R\x06cancel\x121\n" +
-	"\x05retry\x18\x0f \x01(\v2\x19.agentdrain.wire.v1.RetryH\x00R\x05retryB\x04\n" +
+	"\x05retry\x18\x0f \x01(\v2\x19.agentdrain.wire.v1.RetryH\x00R\x05retry\x12+\n" +
+	"\x03ask\x18\x10 \x01(\v2\x17.agentdrain.wire.v1.AskH\x00R\x03ask\x12D\n" +
+	"\fawait_answer\x18\x11 \x01(\v2\x1f.agentdrain.wire.v1.AwaitAnswerH\x00R\vawaitAnswer\x124\n" +
+	"\x06reopen\x18\x12 \x01(\v2\x1a.agentdrain.wire.v1.ReopenH\x00R\x06reopen\x124\n" +
+	"\x06answer\x18\x13 \x01(\v2\x1a.agentdrain.wire.v1.AnswerH\x00R\x06answer\x121\n" +
+	"\x05yield\x18\x14 \x01(\v2\x19.agentdrain.wire.v1.YieldH\x00R\x05yieldB\x04\n" +
 	"\x02op\"\xc2\x01\n" +
 	"\x06Create\x12\x18\n" +
 	"\ahandler\x18\x01 \x01(\tR\ahandler\x12\x12\n" +
@@ -2192,16 +2562,32 @@ const file_wire_proto_rawDesc = "" +
 	"\vtraceparent\x18\x06 \x01(\tR\vtraceparent\x12\x1e\n" +
 	"\n" +
 	"tracestate\x18\a \x01(\tR\n" +
-	"tracestate\"\"\n" +
+	"tracestate\"m\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
-	"\x05leave\x18\x01 \x01(\bR\x05leave\" \n" +
+	"\x05leave\x18\x01 \x01(\bR\x05leave\x12\x19\n" +
+	"\bmay_wait\x18\x02 \x01(\bR\amayWait\x12\x12\n" +
+	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x1a\n" +
+	"\bbookmark\x18\x04 \x01(\tR\bbookmark\"\x1d\n" +
+	"\x05Yield\x12\x14\n" +
+	"\x05leave\x18\x01 \x01(\bR\x05leave\"I\n" +
+	"\x03Ask\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\x03R\atimeout\x12\x16\n" +
+	"\x06signal\x18\x03 \x01(\tR\x06signal\"\r\n" +
+	"\vAwaitAnswer\"4\n" +
+	"\x06Reopen\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\atimeout\x18\x02 \x01(\x03R\atimeout\"\x1a\n" +
+	"\x06Answer\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\" \n" +
 	"\x06Finish\x12\x16\n" +
-	"\x06failed\x18\x01 \x01(\bR\x06failed\"R\n" +
+	"\x06failed\x18\x01 \x01(\bR\x06failed\"t\n" +
 	"\x06Intent\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1a\n" +
 	"\brecovery\x18\x02 \x01(\tR\brecovery\x12\x1a\n" +
-	"\bduration\x18\x03 \x01(\x03R\bduration\"5\n" +
+	"\bduration\x18\x03 \x01(\x03R\bduration\x12 \n" +
+	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint\"5\n" +
 	"\aReceipt\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\aoutcome\x18\x02 \x01(\tR\aoutcome\"4\n" +
@@ -2214,19 +2600,21 @@ const file_wire_proto_rawDesc = "" +
 	"\x04Emit\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\x03R\x05first\x12\x16\n" +
 	"\x06events\x18\x02 \x03(\fR\x06events\"\b\n" +
-	"\x06Cancel\"#\n" +
+	"\x06Cancel\";\n" +
 	"\x05Retry\x12\x1a\n" +
-	"\bdeadline\x18\x01 \x01(\x03R\bdeadline\"\xbf\x01\n" +
+	"\bdeadline\x18\x01 \x01(\x03R\bdeadline\x12\x16\n" +
+	"\x06anyway\x18\x02 \x01(\bR\x06anyway\"\xbf\x01\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x125\n" +
 	"\arefusal\x18\x02 \x01(\v2\x1b.agentdrain.wire.v1.RefusalR\arefusal\x12\x18\n" +
 	"\averdict\x18\x03 \x01(\tR\averdict\x12\x12\n" +
 	"\x04info\x18\x04 \x01(\fR\x04info\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\bR\acreated\x12'\n" +
-	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"7\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\"Q\n" +
 	"\aRefusal\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xc1\x01\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
+	"\aexpired\x18\x03 \x01(\bR\aexpired\"\xc1\x01\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12,\n" +
 	"\x04call\x18\x02 \x01(\v2\x18.agentdrain.wire.v1.CallR\x04call\x12\x12\n" +
@@ -2274,7 +2662,7 @@ func file_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_wire_proto_goTypes = []any{
 	(Loss_Kind)(0),          // 0: agentdrain.wire.v1.Loss.Kind
 	(*Up)(nil),              // 1: agentdrain.wire.v1.Up
@@ -2289,23 +2677,28 @@ var file_wire_proto_goTypes = []any{
 	(*Call)(nil),            // 10: agentdrain.wire.v1.Call
 	(*Create)(nil),          // 11: agentdrain.wire.v1.Create
 	(*Checkpoint)(nil),      // 12: agentdrain.wire.v1.Checkpoint
-	(*Finish)(nil),          // 13: agentdrain.wire.v1.Finish
-	(*Intent)(nil),          // 14: agentdrain.wire.v1.Intent
-	(*Receipt)(nil),         // 15: agentdrain.wire.v1.Receipt
-	(*Park)(nil),            // 16: agentdrain.wire.v1.Park
-	(*Signal)(nil),          // 17: agentdrain.wire.v1.Signal
-	(*Emit)(nil),            // 18: agentdrain.wire.v1.Emit
-	(*Cancel)(nil),          // 19: agentdrain.wire.v1.Cancel
-	(*Retry)(nil),           // 20: agentdrain.wire.v1.Retry
-	(*Reply)(nil),           // 21: agentdrain.wire.v1.Reply
-	(*Refusal)(nil),         // 22: agentdrain.wire.v1.Refusal
-	(*Piece)(nil),           // 23: agentdrain.wire.v1.Piece
-	(*Cut)(nil),             // 24: agentdrain.wire.v1.Cut
-	(*ReadRequest)(nil),     // 25: agentdrain.wire.v1.ReadRequest
-	(*DescribeRequest)(nil), // 26: agentdrain.wire.v1.DescribeRequest
-	(*FollowRequest)(nil),   // 27: agentdrain.wire.v1.FollowRequest
-	(*Events)(nil),          // 28: agentdrain.wire.v1.Events
-	(*Event)(nil),           // 29: agentdrain.wire.v1.Event
+	(*Yield)(nil),           // 13: agentdrain.wire.v1.Yield
+	(*Ask)(nil),             // 14: agentdrain.wire.v1.Ask
+	(*AwaitAnswer)(nil),     // 15: agentdrain.wire.v1.AwaitAnswer
+	(*Reopen)(nil),          // 16: agentdrain.wire.v1.Reopen
+	(*Answer)(nil),          // 17: agentdrain.wire.v1.Answer
+	(*Finish)(nil),          // 18: agentdrain.wire.v1.Finish
+	(*Intent)(nil),          // 19: agentdrain.wire.v1.Intent
+	(*Receipt)(nil),         // 20: agentdrain.wire.v1.Receipt
+	(*Park)(nil),            // 21: agentdrain.wire.v1.Park
+	(*Signal)(nil),          // 22: agentdrain.wire.v1.Signal
+	(*Emit)(nil),            // 23: agentdrain.wire.v1.Emit
+	(*Cancel)(nil),          // 24: agentdrain.wire.v1.Cancel
+	(*Retry)(nil),           // 25: agentdrain.wire.v1.Retry
+	(*Reply)(nil),           // 26: agentdrain.wire.v1.Reply
+	(*Refusal)(nil),         // 27: agentdrain.wire.v1.Refusal
+	(*Piece)(nil),           // 28: agentdrain.wire.v1.Piece
+	(*Cut)(nil),             // 29: agentdrain.wire.v1.Cut
+	(*ReadRequest)(nil),     // 30: agentdrain.wire.v1.ReadRequest
+	(*DescribeRequest)(nil), // 31: agentdrain.wire.v1.DescribeRequest
+	(*FollowRequest)(nil),   // 32: agentdrain.wire.v1.FollowRequest
+	(*Events)(nil),          // 33: agentdrain.wire.v1.Events
+	(*Event)(nil),           // 34: agentdrain.wire.v1.Event
 }
 var file_wire_proto_depIdxs = []int32{
 	4,  // 0: agentdrain.wire.v1.Up.report:type_name -> agentdrain.wire.v1.Report
@@ -2315,42 +2708,47 @@ var file_wire_proto_depIdxs = []int32{
 	7,  // 4: agentdrain.wire.v1.Item.pod:type_name -> agentdrain.wire.v1.PodState
 	8,  // 5: agentdrain.wire.v1.Item.assignment:type_name -> agentdrain.wire.v1.Assignment
 	9,  // 6: agentdrain.wire.v1.Item.release:type_name -> agentdrain.wire.v1.Release
-	21, // 7: agentdrain.wire.v1.Item.reply:type_name -> agentdrain.wire.v1.Reply
+	26, // 7: agentdrain.wire.v1.Item.reply:type_name -> agentdrain.wire.v1.Reply
 	5,  // 8: agentdrain.wire.v1.Report.losses:type_name -> agentdrain.wire.v1.Loss
 	0,  // 9: agentdrain.wire.v1.Loss.kind:type_name -> agentdrain.wire.v1.Loss.Kind
 	7,  // 10: agentdrain.wire.v1.Welcome.pod:type_name -> agentdrain.wire.v1.PodState
 	8,  // 11: agentdrain.wire.v1.Welcome.owned:type_name -> agentdrain.wire.v1.Assignment
 	11, // 12: agentdrain.wire.v1.Call.create:type_name -> agentdrain.wire.v1.Create
 	12, // 13: agentdrain.wire.v1.Call.checkpoint:type_name -> agentdrain.wire.v1.Checkpoint
-	13, // 14: agentdrain.wire.v1.Call.finish:type_name -> agentdrain.wire.v1.Finish
-	14, // 15: agentdrain.wire.v1.Call.intent:type_name -> agentdrain.wire.v1.Intent
-	15, // 16: agentdrain.wire.v1.Call.receipt:type_name -> agentdrain.wire.v1.Receipt
-	16, // 17: agentdrain.wire.v1.Call.park:type_name -> agentdrain.wire.v1.Park
-	17, // 18: agentdrain.wire.v1.Call.signal:type_name -> agentdrain.wire.v1.Signal
-	18, // 19: agentdrain.wire.v1.Call.emit:type_name -> agentdrain.wire.v1.Emit
-	19, // 20: agentdrain.wire.v1.Call.cancel:type_name -> agentdrain.wire.v1.Cancel
-	20, // 21: agentdrain.wire.v1.Call.retry:type_name -> agentdrain.wire.v1.Retry
-	22, // 22: agentdrain.wire.v1.Reply.refusal:type_name -> agentdrain.wire.v1.Refusal
-	10, // 23: agentdrain.wire.v1.Piece.call:type_name -> agentdrain.wire.v1.Call
-	22, // 24: agentdrain.wire.v1.Piece.refusal:type_name -> agentdrain.wire.v1.Refusal
-	24, // 25: agentdrain.wire.v1.Piece.cuts:type_name -> agentdrain.wire.v1.Cut
-	29, // 26: agentdrain.wire.v1.Events.events:type_name -> agentdrain.wire.v1.Event
-	22, // 27: agentdrain.wire.v1.Events.refusal:type_name -> agentdrain.wire.v1.Refusal
-	1,  // 28: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
-	23, // 29: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
-	25, // 30: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
-	26, // 31: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
-	27, // 32: agentdrain.wire.v1.Ledger.Follow:input_type -> agentdrain.wire.v1.FollowRequest
-	2,  // 33: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
-	21, // 34: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
-	23, // 35: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
-	21, // 36: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
-	28, // 37: agentdrain.wire.v1.Ledger.Follow:output_type -> agentdrain.wire.v1.Events
-	33, // [33:38] is the sub-list for method output_type
-	28, // [28:33] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	18, // 14: agentdrain.wire.v1.Call.finish:type_name -> agentdrain.wire.v1.Finish
+	19, // 15: agentdrain.wire.v1.Call.intent:type_name -> agentdrain.wire.v1.Intent
+	20, // 16: agentdrain.wire.v1.Call.receipt:type_name -> agentdrain.wire.v1.Receipt
+	21, // 17: agentdrain.wire.v1.Call.park:type_name -> agentdrain.wire.v1.Park
+	22, // 18: agentdrain.wire.v1.Call.signal:type_name -> agentdrain.wire.v1.Signal
+	23, // 19: agentdrain.wire.v1.Call.emit:type_name -> agentdrain.wire.v1.Emit
+	24, // 20: agentdrain.wire.v1.Call.cancel:type_name -> agentdrain.wire.v1.Cancel
+	25, // 21: agentdrain.wire.v1.Call.retry:type_name -> agentdrain.wire.v1.Retry
+	14, // 22: agentdrain.wire.v1.Call.ask:type_name -> agentdrain.wire.v1.Ask
+	15, // 23: agentdrain.wire.v1.Call.await_answer:type_name -> agentdrain.wire.v1.AwaitAnswer
+	16, // 24: agentdrain.wire.v1.Call.reopen:type_name -> agentdrain.wire.v1.Reopen
+	17, // 25: agentdrain.wire.v1.Call.answer:type_name -> agentdrain.wire.v1.Answer
+	13, // 26: agentdrain.wire.v1.Call.yield:type_name -> agentdrain.wire.v1.Yield
+	27, // 27: agentdrain.wire.v1.Reply.refusal:type_name -> agentdrain.wire.v1.Refusal
+	10, // 28: agentdrain.wire.v1.Piece.call:type_name -> agentdrain.wire.v1.Call
+	27, // 29: agentdrain.wire.v1.Piece.refusal:type_name -> agentdrain.wire.v1.Refusal
+	29, // 30: agentdrain.wire.v1.Piece.cuts:type_name -> agentdrain.wire.v1.Cut
+	34, // 31: agentdrain.wire.v1.Events.events:type_name -> agentdrain.wire.v1.Event
+	27, // 32: agentdrain.wire.v1.Events.refusal:type_name -> agentdrain.wire.v1.Refusal
+	1,  // 33: agentdrain.wire.v1.Ledger.Session:input_type -> agentdrain.wire.v1.Up
+	28, // 34: agentdrain.wire.v1.Ledger.Upload:input_type -> agentdrain.wire.v1.Piece
+	30, // 35: agentdrain.wire.v1.Ledger.Read:input_type -> agentdrain.wire.v1.ReadRequest
+	31, // 36: agentdrain.wire.v1.Ledger.Describe:input_type -> agentdrain.wire.v1.DescribeRequest
+	32, // 37: agentdrain.wire.v1.Ledger.Follow:input_type -> agentdrain.wire.v1.FollowRequest
+	2,  // 38: agentdrain.wire.v1.Ledger.Session:output_type -> agentdrain.wire.v1.Down
+	26, // 39: agentdrain.wire.v1.Ledger.Upload:output_type -> agentdrain.wire.v1.Reply
+	28, // 40: agentdrain.wire.v1.Ledger.Read:output_type -> agentdrain.wire.v1.Piece
+	26, // 41: agentdrain.wire.v1.Ledger.Describe:output_type -> agentdrain.wire.v1.Reply
+	33, // 42: agentdrain.wire.v1.Ledger.Follow:output_type -> agentdrain.wire.v1.Events
+	38, // [38:43] is the sub-list for method output_type
+	33, // [33:38] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_wire_proto_init() }
@@ -2376,6 +2774,11 @@ func file_wire_proto_init() {
 		(*Call_Emit)(nil),
 		(*Call_Cancel)(nil),
 		(*Call_Retry)(nil),
+		(*Call_Ask)(nil),
+		(*Call_AwaitAnswer)(nil),
+		(*Call_Reopen)(nil),
+		(*Call_Answer)(nil),
+		(*Call_Yield)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2383,7 +2786,7 @@ func file_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_proto_rawDesc), len(file_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

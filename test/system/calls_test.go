@@ -93,7 +93,9 @@ func TestCallsThatComeTogetherAreToldFromTheirRepeats(t *testing.T) {
 		add(fmt.Sprintf("/v1/runs/new-%d/submit?handler=other", n), 1)
 		add(fmt.Sprintf("/v1/runs/r/signal?name=approval&id=%d", n), 1)
 	}
-	add("/v1/runs/warm-"+a.UID+"/submit?handler=other", 0)
+	a.post("/v1/runs/ended/submit?handler=other", "")
+	a.post("/v1/runs/ended/cancel", "")
+	add("/v1/runs/ended/submit?handler=other", 0)
 	add("/v1/runs/r/signal?name=approval&id=old", 0)
 	var frames strings.Builder
 	for n, target := range targets {

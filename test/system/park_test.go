@@ -46,7 +46,7 @@ func TestAnEarlyOrRepeatedSignalIsHandledOnce(t *testing.T) {
 	b.Drain()
 	turn := a.start("r")
 	b.signal("1", "first")
-	b.signal("1", "a repeat")
+	b.signal("1", "first")
 	b.signal("2", "second")
 	for _, payload := range []string{"first", "second"} {
 		w.Expect(turn.park(0)).To(MatchError(agentdrain.ErrParked))
@@ -54,7 +54,7 @@ func TestAnEarlyOrRepeatedSignalIsHandledOnce(t *testing.T) {
 		w.Expect(turn).To(wokenBy(payload))
 	}
 	w.Expect(turn.park(0)).To(MatchError(agentdrain.ErrParked))
-	b.signal("2", "a late repeat")
+	b.signal("2", "second")
 	w.Expect(a.info("r").State).To(Equal(agentdrain.Parked))
 }
 

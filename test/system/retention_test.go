@@ -54,13 +54,19 @@ func TestRetentionRemovesEndedRunsWithAllTheirParts(t *testing.T) {
 	w.expectEvent(a.follow(cursor), "error", "")
 }
 
-func TestADeletedWorkloadGoesWholeAfterItsRetention(t *testing.T) {
+func TestADeletedWorkloadKeepsItsLiveRunsPastAShortRetentionAndThenGoesWhole(t *testing.T) {
 	w := newWorld(t, func(p *run.Policy) { p.Retention = time.Second })
 	a := w.pod()
 	w.Expect(a.start("r").park(0)).To(MatchError(agentdrain.ErrParked))
+	a.start("ended", agentdrain.Key("thread")).succeed("")
+	w.Expect(a.agent.Result(w.ctx, "ended")).To(BeEmpty())
 	w.Declare(func(d *run.Declaration) { d.Deleted = true })
 	w.DeclareGone(a.UID)
-	w.Eventually(func() int { return w.rows("workloads", "pods", "drains") }, "1m", "200ms").Should(BeZero())
+	w.Eventually(func() int { return w.admin(http.MethodGet, "show?run=ended", "").Status }).Should(Equal(http.StatusNotFound))
+	w.Consistently(func() answer { return w.admin(http.MethodGet, "show?run=r", "") }, "2500ms", "100ms").Should(ok("Parked"))
+
+	w.admin(http.MethodPost, "cancel?run=r", "")
+	w.Eventually(func() int { return w.rows("workloads", "pods", "drains", "threads") }, "1m", "200ms").Should(BeZero())
 }
 
 func TestPurgeTakesOnlyEndedRuns(t *testing.T) {

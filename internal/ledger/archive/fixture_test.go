@@ -33,6 +33,9 @@ var (
 	receipt    = run.PartReceipt("it's \U0001F600")
 )
 
+// threadsSince is the schema that added the table threads.
+const threadsSince = 2
+
 func fixturePath(version int) string { return fmt.Sprintf("testdata/schema-%d.jsonl", version) }
 
 func fixture(t testing.TB, version int) []byte {
@@ -85,8 +88,10 @@ func TestEachMigrationHasAFixture(t *testing.T) {
 		var b store.Batch
 		b.Save(1, full[run.Meta](), run.Changes{
 			Meta: true, Runs: []run.Change{{Run: live}, {Run: ended}},
-			Pods: []*run.Pod{full[run.Pod]()}, Records: []run.DrainRecord{*full[run.DrainRecord]()},
+			Turns: []run.EndedTurn{{Key: "thread", Bookmark: "it's here"}},
+			Pods:  []*run.Pod{full[run.Pod]()}, Records: []run.DrainRecord{*full[run.DrainRecord]()},
 		})
+		b.ExpireTurn(1, &run.Run{Key: "thread", State: run.Succeeded})
 		b.PutChunks(key, chunks)
 		b.Put(key, run.PartState, delta.List())
 		b.Put(key, run.PartInput, store.Pack(compressed))
@@ -119,7 +124,15 @@ func TestDataOfEachSchemaIsMigrated(t *testing.T) {
 			}
 			restored := create(t)
 			g.Expect(Restore(t.Context(), bytes.NewReader(fixture(t, version)), restored)).Error().NotTo(HaveOccurred())
-			expectParts(t, begin(t, restored), 1)
+			restoredTerm := begin(t, restored)
+			expectParts(t, restoredTerm, 1)
+			for _, term := range []*store.Term{term, restoredTerm} {
+				want := store.Thread{}
+				if version >= threadsSince {
+					want = store.Thread{Bookmark: "it's here", Expired: true}
+				}
+				g.Expect(term.Thread(t.Context(), 1, "thread")).To(Equal(want))
+			}
 		}
 	})
 }
@@ -184,7 +197,11 @@ func plant(t *testing.T, database Database, version int) map[string]any {
 		insert := fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, strings.Join(columns, ","), strings.Join(marks, ","))
 		g.Expect(db.ExecContext(t.Context(), insert, args...)).Error().NotTo(HaveOccurred())
 	}
-	g.Expect(records).To(HaveLen(len(tables)))
+	for _, table := range tables {
+		if table.name != "threads" || version >= threadsSince {
+			g.Expect(records).To(HaveKey(table.name))
+		}
+	}
 	return records
 }
 

@@ -20,7 +20,7 @@ import (
 const (
 	format = 1
 	// schema is the version that tables describes.
-	schema = 1
+	schema = 2
 	// A line holds one payload, in base64.
 	maxLine = 2 * run.MaxPayload
 

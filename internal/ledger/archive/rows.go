@@ -25,6 +25,9 @@ type row struct {
 	Part     string   `json:"part,omitzero"`
 	Chunk    []byte   `json:"chunk,omitzero"`
 	Last     int64    `json:"last,omitzero"`
+	Hash     string   `json:"hash,omitzero"`
+	Bookmark string   `json:"bookmark,omitzero"`
+	Expired  int64    `json:"expired,omitzero"`
 	Data     []byte   `json:"data,omitzero"`
 	Record   document `json:"record,omitzero"`
 }
@@ -54,6 +57,7 @@ var tables = []table{
 	{"payloads", "workload, run, part, data", func(r *row) []any { return []any{&r.Workload, &r.Run, &r.Part, &r.Data} }},
 	{"chunks", "workload, run, id, data", func(r *row) []any { return []any{&r.Workload, &r.Run, &r.Chunk, &r.Data} }},
 	{"events", "workload, run, last, data", func(r *row) []any { return []any{&r.Workload, &r.Run, &r.Last, &r.Data} }},
+	{"threads", "workload, hash, bookmark, expired", func(r *row) []any { return []any{&r.Workload, &r.Hash, &r.Bookmark, &r.Expired} }},
 }
 
 // scan passes on every row of the store, one at a time, and counts the runs.

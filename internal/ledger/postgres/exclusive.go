@@ -11,7 +11,7 @@ import (
 func (d *Database) Exclusively(ctx context.Context, do func(*sql.Tx) error) error {
 	// Nobody can take the lease meanwhile. One who did would end this transaction, as a frozen ledger's.
 	return store.Transact(ctx, d.reader, `DO $$ BEGIN
-		LOCK TABLE leader, workloads, pods, drains, runs, payloads, chunks, events, ledger IN EXCLUSIVE MODE;
+		LOCK TABLE leader, workloads, pods, drains, runs, payloads, chunks, events, threads, ledger IN EXCLUSIVE MODE;
 		PERFORM set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 		END $$`, do)
 }

@@ -31,7 +31,7 @@ const (
 	commitTimeout = 30 * time.Second
 
 	ourTables = `SELECT to_regclass(name)::oid
-		FROM unnest(ARRAY['ledger', 'workloads', 'pods', 'drains', 'runs', 'payloads', 'chunks', 'events']) AS name`
+		FROM unnest(ARRAY['ledger', 'workloads', 'pods', 'drains', 'runs', 'payloads', 'chunks', 'events', 'threads']) AS name`
 )
 
 // Database is a PostgreSQL database.

@@ -59,6 +59,9 @@ func (b *Batch) Save(id WorkloadID, meta *run.Meta, changes run.Changes) {
 	for _, entry := range changes.History {
 		b.Put(Key{id, entry.Run}, entry.Part(), Pack([]byte(b.record(entry.Transition))))
 	}
+	for _, turn := range changes.Turns {
+		b.saveTurn(id, turn)
+	}
 	for _, change := range changes.Runs {
 		b.saveRun(Key{id, change.ID}, change)
 	}

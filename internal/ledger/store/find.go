@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 
 	"github.com/agentdrain/agentdrain/internal/run"
@@ -14,16 +13,13 @@ type Place struct {
 	Part string
 }
 
-// Found is what a Place holds.
-type Found struct{ record sql.NullString }
-
-// Exists reports whether it holds anything.
-func (f Found) Exists() bool { return f.record.Valid }
+// Found is what a Place holds: the JSON of a run, a part's Payload, or nil for nothing.
+type Found []byte
 
 // Run returns a new copy of the run, or nil if there is none.
 func (f Found) Run() (r *run.Run, err error) {
-	if f.Exists() {
-		err = json.Unmarshal([]byte(f.record.String), &r)
+	if f != nil {
+		err = json.Unmarshal(f, &r)
 	}
 	return r, err
 }
@@ -34,9 +30,9 @@ func (t *Term) Find(ctx context.Context, places []Place) ([]Found, error) {
 	for i, place := range places {
 		query := Statement{SQL: `SELECT (SELECT record FROM runs` + whereRun + `)`, Args: place.with()}
 		if place.Part != "" {
-			query = Statement{SQL: `SELECT (SELECT '' FROM payloads` + ofRun + ` AND part = $3)`, Args: place.with(place.Part)}
+			query = Statement{SQL: `SELECT (SELECT data FROM payloads` + ofRun + ` AND part = $3)`, Args: place.with(place.Part)}
 		}
-		queries[i] = Query{query, &found[i].record}
+		queries[i] = Query{query, (*[]byte)(&found[i])}
 	}
 	return found, t.writer.Ask(ctx, queries...)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -44,16 +45,27 @@ func (s Store) Load(ctx context.Context) (map[WorkloadID]*run.Image, error) {
 	return images, nil
 }
 
+// countEnded also finds each workload's last moment, so that a ledger whose clock is behind the last one's keeps runs in order.
 func (s Store) countEnded(ctx context.Context, images map[WorkloadID]*run.Image) error {
-	return s.each(ctx, `SELECT workload, state, count(*) FROM runs GROUP BY workload, state`, nil, func(rows *sql.Rows) error {
+	return s.each(ctx, `SELECT workload, state, count(*), max(created),
+		coalesce((SELECT max(ended) FROM runs WHERE workload = counted.workload AND ended IS NOT NULL), 0)
+		FROM runs AS counted GROUP BY workload, state`, nil, func(rows *sql.Rows) error {
 		var (
-			id    WorkloadID
-			state run.State
-			count int
+			id             WorkloadID
+			state          run.State
+			count          int
+			created, ended int64
 		)
-		err := rows.Scan(&id, &state, &count)
-		if image := images[id]; image != nil && state.Ended() {
+		err := rows.Scan(&id, &state, &count, &created, &ended)
+		image := images[id]
+		if image == nil {
+			return err
+		}
+		if state.Ended() {
 			image.Ended[state] = count
+		}
+		if last := time.UnixMicro(max(created, ended)).UTC(); last.After(image.LastMoment) {
+			image.LastMoment = last
 		}
 		return err
 	})

@@ -42,6 +42,18 @@ func (p Payload) Whole() ([]byte, bool) {
 	return body, err == nil
 }
 
+// Content returns bytes that identify the body: itself, or the hashes of its chunks, as Delta.Content gives them.
+func (p Payload) Content() []byte {
+	switch {
+	case len(p) > saltSize && p[0] == encodingSaltedChunks:
+		return p[1+saltSize:]
+	case p.listsChunks():
+		return p[1:]
+	}
+	body, _ := p.Whole()
+	return body
+}
+
 func (p Payload) unpack() ([]byte, error) {
 	switch {
 	case len(p) > 0 && p[0] == encodingRaw:

@@ -52,6 +52,7 @@ func (b *Batch) DeleteRun(key Key) {
 
 // DeleteWorkload deletes a workload that has no run and no pod.
 func (b *Batch) DeleteWorkload(id WorkloadID) {
+	b.add(`DELETE FROM threads WHERE workload = $1`, []any{int64(id)})
 	b.add(`DELETE FROM drains WHERE workload = $1`, []any{int64(id)})
 	b.add(`DELETE FROM workloads WHERE id = $1`, []any{int64(id)})
 }

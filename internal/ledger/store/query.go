@@ -6,23 +6,11 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 )
-
-// Previous returns the ID of the last run of r's thread to succeed before it, or "".
-func (s Store) Previous(ctx context.Context, workload WorkloadID, r *run.Run) (id string, err error) {
-	before := int64(math.MaxInt64)
-	if r.State.Ended() {
-		before = r.Since.UnixMicro()
-	}
-	err = s.row(ctx, `SELECT id FROM runs WHERE workload = $1 AND thread = $2 AND ended < $3
-		AND state || '' = 'Succeeded' ORDER BY ended DESC LIMIT 1`, []any{int64(workload), r.Key, before}, &id)
-	return id, err
-}
 
 // Filter picks runs, the newest first.
 type Filter struct {

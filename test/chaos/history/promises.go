@@ -95,7 +95,7 @@ func (h *History) accounting() (v verdict) {
 	for _, r := range h.Drains {
 		records[r.Pod]++
 		finished, handoffs = finished-r.Finished, handoffs-r.HandedOff
-		if r.Admitted != r.Finished+r.HandedOff+r.Parked+r.Cancelled+r.Orphaned {
+		if r.Admitted != r.Finished+r.Failed+r.HandedOff+r.Parked+r.Cancelled+r.Orphaned {
 			v.add(Accounting, "the record of pod %s is %+v", r.Pod, r.Tally)
 		}
 		for kind, recorded := range map[Kind]int{Claimed: r.Admitted, HandedOff: r.HandedOff, Parked: r.Parked} {

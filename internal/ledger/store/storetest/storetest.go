@@ -115,6 +115,7 @@ func loadsWhatWasCommitted(s *subject) {
 	s.begin()
 	s.Expect(s.Load(s.t.Context())).To(Equal(map[store.WorkloadID]*run.Image{key.Workload: {
 		Meta: meta, Pods: []*run.Pod{kept}, Live: []*run.Run{&live}, Ended: map[run.State]int{run.Failed: 1}, Records: records[5:],
+		LastMoment: noon,
 	}}))
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload, Run: "ended"})).To(Equal(&ended))
 	s.Expect(s.Run(s.t.Context(), store.Key{Workload: key.Workload + 1, Run: "ended"})).To(BeNil())
@@ -170,7 +171,7 @@ func findsManyAtOnce(s *subject) {
 	for answers := range slices.Chunk(found, 5) {
 		s.Expect(answers[0].Run()).To(Equal(&stored))
 		s.Expect(answers[1].Run()).To(BeNil())
-		s.Expect([]bool{answers[2].Exists(), answers[3].Exists(), answers[4].Exists()}).To(HaveExactElements(true, false, false))
+		s.Expect([]bool{answers[2] != nil, answers[3] != nil, answers[4] != nil}).To(HaveExactElements(true, false, false))
 	}
 }
 

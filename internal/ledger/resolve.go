@@ -1,0 +1,36 @@
+package ledger
+
+import (
+	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/run"
+)
+
+// resolve applies an operator's finding on a mismatch, or on an effect of unknown outcome. The call's body is the receipt.
+func (tx *txn) resolve(w *workload, r *run.Run, key string, finding run.Finding, receipt *call) error {
+	if mismatch := r.Mismatch; mismatch != nil && r.State == run.Held && (key == "" || key == mismatch.Key) {
+		err := w.ResolveMismatch(r, finding, receipt.snapshot.Size, tx.now)
+		if err == nil && finding != run.GiveUp {
+			tx.forgetFirstUse(receipt.key, *mismatch)
+		}
+		if err == nil && finding == run.Done {
+			// It has no fingerprint, since the agent may word the call in yet another way.
+			tx.putReceipt(receipt, mismatch.Key, "")
+		}
+		return err
+	}
+	effect, err := w.Resolve(r, key, finding, receipt.snapshot.Size, tx.now)
+	if err == nil && finding == run.Done {
+		tx.putReceipt(receipt, effect.Key, effect.Fingerprint)
+	}
+	return err
+}
+
+func (tx *txn) forgetFirstUse(key store.Key, mismatch run.Mismatch) {
+	parts := [...]string{run.PartReceipt(mismatch.Key), run.PartFingerprint(mismatch.Key)}
+	if mismatch.Kind == run.OfQuestion {
+		parts = [...]string{run.PartQuestion(mismatch.Key), run.PartAnswer(mismatch.Key)}
+	}
+	for _, part := range parts {
+		tx.remove(key, part)
+	}
+}
