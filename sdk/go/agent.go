@@ -21,8 +21,14 @@ import (
 	"sync"
 )
 
+// requiredLevel is the first level of the protocol that has questions and fingerprints. An older
+// sidecar would ignore a fingerprint, and so could give one call the receipt of another.
+const requiredLevel = 2
+
+var errOldSidecar = errors.New("agentdrain: the sidecar is too old for this SDK: upgrade the operator (or agentdrain-local), and replace this pod")
+
 // Handler does the work of a run, from its input or from its last checkpoint, and returns its
-// result. An error fails the run, unless the run has moved on. The context ends when it has.
+// result. An error is logged and fails the run, unless the run has moved on. The context ends when it has.
 type Handler func(ctx context.Context, run *Run) ([]byte, error)
 
 // Agent is one process's connection to the sidecar. It is safe for concurrent use.
@@ -89,7 +95,7 @@ func (a *Agent) Attached() <-chan struct{} { return a.attached.done }
 func (a *Agent) Draining() <-chan struct{} { return a.draining.done }
 
 // Serve takes runs until ctx ends, which should be on SIGTERM, and then calls Shutdown.
-// The process may exit when it returns.
+// The process may exit when it returns. It ends early, with an error, if the sidecar is older than this SDK.
 func (a *Agent) Serve(ctx context.Context) error {
 	refused := make(chan error, 1)
 	a.working.Go(func() { refused <- a.stayAttached() })
@@ -115,6 +121,7 @@ func (a *Agent) stayAttached() error {
 type event struct {
 	claim
 	Type        string            `json:"type"`
+	Level       int               `json:"level"`
 	Handler     string            `json:"handler"`
 	Checkpoints int64             `json:"checkpoints"`
 	Reason      string            `json:"reason"`
@@ -141,6 +148,9 @@ func (a *Agent) attach() error {
 		var e event
 		if ended := decoder.Decode(&e) != nil; ended {
 			return nil
+		}
+		if e.Type == "attached" && e.Level < requiredLevel {
+			return errOldSidecar
 		}
 		a.receive(e)
 	}

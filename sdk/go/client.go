@@ -17,6 +17,8 @@ import (
 const (
 	firstBackoff = 10 * time.Millisecond
 	maxBackoff   = 250 * time.Millisecond
+	// pollInterval is the pause before a write that was told to wait is made again.
+	pollInterval = 50 * time.Millisecond
 	// patience is how long a call that is not an owner's write goes on trying.
 	patience = 10 * time.Second
 	// Above this size, the sidecar gets its chance to refuse a body before it is sent.
@@ -80,7 +82,14 @@ func (c *client) open(ctx context.Context, method, path string, body []byte, hea
 
 func refusal(status int, body io.Reader) error {
 	refused := &Error{Message: http.StatusText(status), Status: status}
-	_ = json.NewDecoder(body).Decode(refused)
+	fields := struct {
+		*Error
+		Expired bool `json:"expired"`
+	}{Error: refused}
+	_ = json.NewDecoder(body).Decode(&fields)
+	if fields.Expired {
+		refused.Code, refused.Status = ErrExpired.Code, http.StatusGone
+	}
 	return refused
 }
 
@@ -93,6 +102,9 @@ type reply struct {
 	idempotencyKey string
 	body           []byte
 }
+
+// verdict is the body of the reply to an owner's write.
+func (r reply) verdict() string { return string(r.body) }
 
 func (c *client) once(ctx context.Context, method, path string, body []byte) (reply, error) {
 	if method != http.MethodPost || !strings.HasPrefix(path, runsPath) || len(path)+len(body) > maxFrame {
@@ -148,10 +160,17 @@ func (c *client) persist(ctx context.Context, method, path string, body []byte) 
 	return answer.body, err
 }
 
-// ask is persist for a caller who has a caller of its own, and so gives up after patience.
-func (c *client) ask(ctx context.Context, method, path string, body []byte) ([]byte, error) {
+// tryAWhile is persist for a caller who has a caller of its own, and so gives up after patience.
+func (c *client) tryAWhile(ctx context.Context, method, path string, body []byte) (reply, error) {
 	patient, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	answer, err := c.exchange(ctx, patient, method, path, body)
-	return answer.body, err
+	return c.exchange(ctx, patient, method, path, body)
+}
+
+// limitParameter writes a time limit for the protocol, where zero is none. A negative limit has run out already.
+func limitParameter(limit time.Duration) string {
+	if limit < 0 {
+		limit = time.Nanosecond
+	}
+	return limit.String()
 }

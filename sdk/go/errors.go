@@ -12,13 +12,16 @@ var ErrStopped = errors.New("agentdrain: the run is no longer here")
 var (
 	// ErrHandedOff says that the checkpoint is stored, and that another pod goes on from it.
 	ErrHandedOff = fmt.Errorf("%w: it was handed off", ErrStopped)
-	// ErrParked says that the checkpoint is stored, and that the run waits for its signal.
+	// ErrParked says that the run waits on no pod, for a signal or an answer.
 	ErrParked = fmt.Errorf("%w: it is parked", ErrStopped)
 	// ErrCancelled says that the run was cancelled, or passed its deadline.
 	ErrCancelled = fmt.Errorf("%w: it was cancelled", ErrStopped)
 	// ErrFenced says that the run was taken away between checkpoints.
 	ErrFenced = fmt.Errorf("%w: it was fenced", ErrStopped)
 )
+
+// ErrTimedOut says that a question has closed with no answer.
+var ErrTimedOut = errors.New("agentdrain: the question timed out")
 
 // These match an *Error by its code, with errors.Is.
 var (
@@ -28,7 +31,9 @@ var (
 	ErrUnavailable = &Error{Code: "unavailable"}
 	ErrNotFound    = &Error{Code: "not_found"}
 	ErrTooLarge    = &Error{Code: "too_large"}
-	// ErrConflict says that the run's state does not allow the call.
+	// ErrExpired says that a thread had a previous turn, and that retention has removed it. It is not ErrNotFound.
+	ErrExpired = &Error{Code: "expired"}
+	// ErrConflict says that an ID was used for something else, or that the run's state does not allow the call.
 	ErrConflict = &Error{Code: "conflict"}
 	errFenced   = &Error{Code: "fenced"}
 )

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"time"
 )
 
 // Run is a run that this process owns. It is safe for concurrent use.
@@ -34,6 +35,8 @@ type Run struct {
 	// writing keeps writes in the order of their seq.
 	writing sync.Mutex
 	seq     int64
+	// asking is shared by the calls that are opening a question. Parking for an answer waits for them.
+	asking sync.RWMutex
 	// emitted belongs to the outbox's lock.
 	emitted emitted
 }
@@ -46,15 +49,36 @@ func newRun(a *Agent, e event) *Run {
 
 // Checkpoint stores the state that a successor would need, and returns once that is on disk.
 // With the ledger down, it waits. An ErrStopped means that the handler must return.
+//
+// If the run must move while other goroutines have effects in flight, it waits for their receipts.
+// Inside an effect's own function, pass that function's context, so that it does not wait for itself.
 func (r *Run) Checkpoint(ctx context.Context, state []byte) error {
 	if err := r.flush(ctx); err != nil {
 		return err
 	}
-	_, err := r.write(ctx, "checkpoint", url.Values{}, state, ErrHandedOff)
+	query := url.Values{}
+	if !r.insideEffect(ctx) {
+		query.Set("mayWait", "true")
+	}
+	written, err := r.write(ctx, "checkpoint", query, state, ErrHandedOff)
+	for written.verdict() == "wait" {
+		if err := r.pause(ctx); err != nil {
+			return err
+		}
+		written, err = r.write(ctx, "yield", url.Values{}, nil, ErrHandedOff)
+	}
 	return err
 }
 
+// pause waits between the tries of a write. It holds no lock, so the receipts that are awaited get through.
+func (r *Run) pause(ctx context.Context) error {
+	elapsed := make(chan struct{})
+	defer time.AfterFunc(pollInterval, func() { close(elapsed) }).Stop()
+	return r.await(ctx, elapsed)
+}
+
 // Previous returns the result of the last run with this one's Key to succeed, or nil if there is none.
+// It returns ErrExpired if there was one, and retention has removed it.
 func (r *Run) Previous(ctx context.Context) ([]byte, error) {
 	result, err := r.agent.client.persist(ctx, http.MethodGet, runPath(r.ID, "previous", nil), nil)
 	if errors.Is(err, ErrNotFound) {
@@ -83,7 +107,7 @@ func (r *Run) write(ctx context.Context, verb string, query url.Values, body []b
 	switch {
 	case errors.Is(err, errFenced):
 		r.stop(ErrFenced)
-	case string(answer.body) == "stop":
+	case answer.verdict() == "stop":
 		r.stop(stopped)
 	case err == nil || r.ctx.Err() == nil:
 		return answer, err
@@ -106,6 +130,7 @@ func (r *Run) execute(handler Handler) {
 		_, err = r.write(r.ctx, "succeed", url.Values{}, result, ErrStopped)
 	}
 	if err != nil && r.ctx.Err() == nil {
+		r.agent.log.Error("agentdrain: a handler failed", "run", r.ID, "error", err)
 		const longestMessage = 64 << 10
 		message := []byte(err.Error())
 		_, err = r.write(r.ctx, "fail", url.Values{}, message[:min(len(message), longestMessage)], ErrStopped)

@@ -31,7 +31,7 @@ type Info struct {
 	ID      string `json:"id"`
 	Handler string `json:"handler"`
 	State   State  `json:"state"`
-	// Cause says why the run is Held or Failed.
+	// Cause says why the run is Held or Failed, or that it is Pending because no pod has its handler.
 	Cause       string    `json:"cause,omitempty"`
 	Epoch       int64     `json:"epoch"`
 	Checkpoints int64     `json:"checkpoints"`
@@ -50,6 +50,21 @@ type Info struct {
 	Awaits string `json:"awaits,omitempty"`
 	// UnknownEffects are the keys of effects that may or may not have happened.
 	UnknownEffects []string `json:"unknownEffects,omitempty"`
+	// Questions are those that are open, the oldest first.
+	Questions []Question `json:"questions,omitempty"`
+	// UntakenSignals are the first 100 signals that it was sent and has not taken.
+	UntakenSignals []UntakenSignal `json:"untakenSignals,omitempty"`
+	// Mismatch is set in a run that is Held because a key came again with other content.
+	Mismatch *Mismatch `json:"mismatch,omitempty"`
+	// Duplicate says that the Start, Submit, Signal or Answer that returned this had been made before, and changed nothing.
+	Duplicate bool `json:"duplicate,omitempty"`
+}
+
+// Mismatch names an effect that came again with another fingerprint, or a question that came again with another text.
+type Mismatch struct {
+	// Kind is "effect" or "question".
+	Kind string `json:"kind"`
+	Key  string `json:"key"`
 }
 
 // RunOption describes a new run.
@@ -78,31 +93,42 @@ func Deadline(d time.Duration) RunOption {
 }
 
 // Start runs a handler on this pod, or returns ErrRefused. The run is durable when it returns.
-// If the ID is taken, it describes that run and starts nothing.
+// The same ID, handler, key and input again start nothing, and the description is marked as a
+// Duplicate. Anything else under an ID that is taken is ErrConflict.
 func (a *Agent) Start(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
-	return a.post(ctx, "start", id, url.Values{"handler": {handler}, "process": {a.process}}, input, options)
+	return a.deliver(ctx, "start", id, url.Values{"handler": {handler}, "process": {a.process}}, input, options)
 }
 
 // Submit is Start for any pod. The run waits until one has room.
 func (a *Agent) Submit(ctx context.Context, id, handler string, input []byte, options ...RunOption) (Info, error) {
-	return a.post(ctx, "submit", id, url.Values{"handler": {handler}}, input, options)
+	return a.deliver(ctx, "submit", id, url.Values{"handler": {handler}}, input, options)
 }
 
-func (a *Agent) post(ctx context.Context, verb, id string, query url.Values, input []byte, options []RunOption) (Info, error) {
+// deliver posts an input, a signal or an answer. The status is 201 only the first time.
+func (a *Agent) deliver(ctx context.Context, verb, id string, query url.Values, body []byte, options []RunOption) (Info, error) {
+	answer, err := a.post(ctx, verb, id, query, body, options)
+	info, err := description(answer, err)
+	info.Duplicate = answer.status == http.StatusOK
+	return info, err
+}
+
+func (a *Agent) post(ctx context.Context, verb, id string, query url.Values, body []byte, options []RunOption) (reply, error) {
 	for _, option := range options {
 		option(query)
 	}
-	return decode[Info](a.client.ask(ctx, http.MethodPost, runPath(id, verb, query), input))
+	return a.client.tryAWhile(ctx, http.MethodPost, runPath(id, verb, query), body)
 }
+
+func description(answer reply, err error) (Info, error) { return decode[Info](answer.body, err) }
 
 // Cancel ends a run, wherever it is. One that has ended keeps its outcome.
 func (a *Agent) Cancel(ctx context.Context, id string) (Info, error) {
-	return a.post(ctx, "cancel", id, nil, nil, nil)
+	return description(a.post(ctx, "cancel", id, nil, nil, nil))
 }
 
 // Retry lets a Failed or Held run go on from its last checkpoint.
 func (a *Agent) Retry(ctx context.Context, id string, options ...RunOption) (Info, error) {
-	return a.post(ctx, "retry", id, url.Values{}, nil, options)
+	return description(a.post(ctx, "retry", id, url.Values{}, nil, options))
 }
 
 // AwaitSlots waits until this pod has room, and returns for how many runs. A queue's poller
@@ -118,7 +144,7 @@ func (a *Agent) AwaitSlots(ctx context.Context) (int, error) {
 
 // Describe returns a run as it is now, wherever it runs.
 func (a *Agent) Describe(ctx context.Context, id string) (Info, error) {
-	return decode[Info](a.client.ask(ctx, http.MethodGet, runPath(id, "", nil), nil))
+	return description(a.client.tryAWhile(ctx, http.MethodGet, runPath(id, "", nil), nil))
 }
 
 // Result waits for a run to end, and returns its result or a *RunError. It waits through

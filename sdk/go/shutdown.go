@@ -63,7 +63,8 @@ func (a *Agent) awaitDrain(ctx context.Context) time.Duration {
 	default:
 		return defaultCleanup
 	}
-	budget, err := decode[struct{ CleanupMillis int64 }](a.client.ask(ctx, http.MethodPost, "/v1/processes/"+a.process+"/drain", nil))
+	drained, err := a.client.tryAWhile(ctx, http.MethodPost, "/v1/processes/"+a.process+"/drain", nil)
+	budget, err := decode[struct{ CleanupMillis int64 }](drained.body, err)
 	if err != nil {
 		a.log.Warn("agentdrain: shutting down without a drain", "error", err)
 		return defaultCleanup

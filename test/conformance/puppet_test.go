@@ -18,6 +18,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
 
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/testbed"
@@ -41,7 +42,7 @@ func TestConformance(t *testing.T) {
 					ledger := testbed.StartLedger(t, testbed.LedgerOptions{})
 					// No scenario waits for a lease.
 					workload := ledger.NewWorkload(t, "agent", func(p *run.Policy) { p.Lease = time.Hour })
-					scenario(&stage{WithT: NewWithT(t), Workload: workload, t: t, ledger: ledger, dir: dir})
+					scenario(&stage{WithT: NewWithT(t), Workload: workload, t: t, ledger: ledger, sdk: sdk, dir: dir})
 				})
 			}
 		})
@@ -54,6 +55,7 @@ type stage struct {
 	*testbed.Workload
 	t      *testing.T
 	ledger *testbed.Ledger
+	sdk    string
 	dir    string
 }
 
@@ -69,6 +71,8 @@ type puppet struct {
 	process *exec.Cmd
 	input   io.Writer
 	exited  chan struct{}
+	// log is its standard error.
+	log *gbytes.Buffer
 
 	mu       sync.Mutex
 	commands int
@@ -80,13 +84,23 @@ func (s *stage) puppet() *puppet { return s.puppetIn(s.StartPod()) }
 
 func (s *stage) puppetIn(pod *testbed.Pod) *puppet {
 	s.t.Helper()
-	p := &puppet{Pod: pod, s: s, wire: testbed.NewRelay(s.t, pod.Loopback.Address()), exited: make(chan struct{})}
+	p := s.launch(pod.Loopback.Address())
+	p.Pod = pod
+	p.event("attached")
+	s.Eventually(p.Ready).Should(BeTrue())
+	return p
+}
+
+// launch starts a puppet's process, and does not wait for it to attach.
+func (s *stage) launch(sidecar string) *puppet {
+	s.t.Helper()
+	p := &puppet{s: s, wire: testbed.NewRelay(s.t, sidecar), exited: make(chan struct{}), log: gbytes.NewBuffer()}
 	p.process = exec.CommandContext(s.t.Context(), filepath.Join(s.dir, "run")) //nolint:gosec // Our own script.
 	// A proxy that an SDK honoured would refuse every connection.
 	closed := testbed.NewRelay(s.t, "")
 	p.process.Env = append(os.Environ(), "AGENTDRAIN_ADDRESS="+p.wire.Address(), "NO_PROXY=", "no_proxy=",
 		"HTTP_PROXY=http://"+closed.Address(), "http_proxy=http://"+closed.Address())
-	p.process.Stderr = s.t.Output()
+	p.process.Stderr = io.MultiWriter(s.t.Output(), p.log)
 	output, err := p.process.StdoutPipe()
 	testbed.Must(s.t, err)
 	p.input, err = p.process.StdinPipe()
@@ -102,10 +116,10 @@ func (s *stage) puppetIn(pod *testbed.Pod) *puppet {
 		_ = p.process.Wait()
 	}()
 	s.t.Cleanup(p.kill)
-	p.event("attached")
-	s.Eventually(p.Ready).Should(BeTrue())
 	return p
 }
+
+func (p *puppet) logged() string { return string(p.log.Contents()) }
 
 func (p *puppet) kill() {
 	_ = p.process.Process.Kill()
@@ -156,6 +170,7 @@ func (p *puppet) send(op string, fields ...any) float64 {
 	command := line{
 		"id": p.commands, "op": op, "run": "r", "data": "", "key": "", "name": "", "signalId": "", "cursor": "",
 		"timeoutMs": 0, "withinMs": 0, "recovery": "", "perform": "ok", "found": false, "trace": line{},
+		"fingerprint": "", "findsNothing": false, "parallel": false,
 	}
 	for pair := range slices.Chunk(fields, 2) {
 		command[pair[0].(string)] = pair[1]
@@ -192,6 +207,22 @@ func (p *puppet) start(fields ...any) line {
 	return p.event("run")
 }
 
+// leaves gives a command that must make the run leave, and waits for its handler to end.
+func (p *puppet) leaves(why, op string, fields ...any) {
+	p.s.t.Helper()
+	p.s.Expect(p.do(op, fields...)).To(failure(why))
+	p.s.Expect(p.event("left")).To(has("why", why))
+}
+
+// info returns the SDK's own description of a run.
+func (p *puppet) info(fields ...any) (info line) {
+	p.s.t.Helper()
+	reply := p.do("info", fields...)
+	p.s.Expect(reply).To(value(BeAssignableToTypeOf("")))
+	testbed.Must(p.s.t, json.Unmarshal([]byte(reply["value"].(string)), &info))
+	return info
+}
+
 func has(fields ...any) OmegaMatcher {
 	var all []OmegaMatcher
 	for pair := range slices.Chunk(fields, 2) {
@@ -204,5 +235,7 @@ func has(fields ...any) OmegaMatcher {
 }
 
 func value(v any) OmegaMatcher { return has("value", v) }
+
+func duplicate(is bool) OmegaMatcher { return has("duplicate", is) }
 
 func failure(code string) OmegaMatcher { return has("error", code) }

@@ -150,7 +150,10 @@ var _ = Describe("Run data", func() {
 		for _, name := range []string{"secretive", "succeeds", "approval", w.pods()[0].Name} {
 			Expect(scraped).NotTo(ContainSubstring(name))
 		}
-		published := scraped + string(logs.Contents()) + string(must(json.Marshal([]any{events, w.workload(), w.pods(), must(metrics.Registry.Gather())})))
+		// The SDK writes a handler's error to the agent's own log, which is captured here with the operator's.
+		beforeFailure, afterFailure, logged := strings.Cut(string(logs.Contents()), `msg="agentdrain: a handler failed" run=fails error="`+mark+` error"`)
+		Expect(logged).To(BeTrue())
+		published := scraped + beforeFailure + afterFailure + string(must(json.Marshal([]any{events, w.workload(), w.pods(), must(metrics.Registry.Gather())})))
 		for _, sign := range []string{"part=controller", "The ledger is active", "A phase is over", "PodDrained", "controller_runtime_reconcile_total", "agentdrain_workload_condition", "agentdrain_runs{"} {
 			Expect(strings.Contains(published, sign)).To(BeTrue(), "nothing that was gathered says %q", sign)
 		}

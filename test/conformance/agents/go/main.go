@@ -5,22 +5,23 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log"
 	"os"
 	"os/signal"
 	"strconv"
 	"sync"
 	"syscall"
-	"time"
 
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
 
 type command struct {
-	ID                                                            int
-	Op, Run, Data, Key, Name, SignalID, Cursor, Recovery, Perform string
-	TimeoutMs, WithinMs                                           int64
-	Trace                                                         map[string]string
-	Found                                                         bool
+	ID                                         int
+	Op, Run, Data, Key, Name, SignalID, Cursor string
+	Recovery, Perform, Fingerprint             string
+	TimeoutMs, WithinMs                        int64
+	Trace                                      map[string]string
+	Found, FindsNothing, Parallel              bool
 }
 
 type object = map[string]any
@@ -28,8 +29,6 @@ type object = map[string]any
 var (
 	agent    = agentdrain.New()
 	printing sync.Mutex
-	// inboxes holds the channel of each run's latest handler.
-	inboxes sync.Map
 )
 
 func say(line object) {
@@ -62,12 +61,14 @@ func code(err error) string {
 	return "other"
 }
 
-func answer(c command, value []byte, err error) {
+// reply reports a command's outcome, and returns its error.
+func (c command) reply(value []byte, err error) error {
 	if err != nil {
 		say(object{"id": c.ID, "error": code(err)})
 	} else {
 		say(object{"id": c.ID, "value": text(value)})
 	}
+	return err
 }
 
 func main() {
@@ -87,7 +88,9 @@ func main() {
 		say(object{"event": "draining"})
 	}()
 	go listen()
-	_ = agent.Serve(ctx)
+	if err := agent.Serve(ctx); err != nil {
+		log.Print(err)
+	}
 }
 
 func listen() {
@@ -97,33 +100,68 @@ func listen() {
 			return
 		}
 		switch c.Op {
-		case "checkpoint", "emit", "park", "previous", "effect", "return", "throw":
+		case "checkpoint", "emit", "park", "ask", "reopen", "previous", "effect", "return", "throw":
 			inbox, _ := inboxes.Load(c.Run)
 			inbox.(chan command) <- c
+		case "release":
+			close(released(c))
+			_ = c.reply(nil, nil)
+		case "start", "submit", "signal", "answer":
+			go deliver(context.Background(), c)
 		default:
-			go func() {
-				value, err := obey(context.Background(), c)
-				answer(c, value, err)
-			}()
+			go func() { _ = c.reply(obey(context.Background(), c)) }()
 		}
 	}
+}
+
+// deliver makes one of the calls that can be a duplicate.
+func deliver(ctx context.Context, c command) {
+	var (
+		info agentdrain.Info
+		err  error
+	)
+	switch c.Op {
+	case "start":
+		info, err = agent.Start(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace))
+	case "submit":
+		info, err = agent.Submit(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace))
+	case "signal":
+		info, err = agent.Signal(ctx, c.Run, agentdrain.Signal{Name: c.Name, ID: c.SignalID, Payload: []byte(c.Data)})
+	case "answer":
+		info, err = agent.Answer(ctx, c.Run, c.Key, []byte(c.Data))
+	}
+	if err != nil {
+		_ = c.reply(nil, err)
+		return
+	}
+	say(object{"id": c.ID, "value": info.State, "duplicate": info.Duplicate})
+}
+
+func summary(info agentdrain.Info, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	questions, signals := []object{}, []object{}
+	for _, question := range info.Questions {
+		questions = append(questions, object{"key": question.Key, "payload": question.Payload, "rejected": question.Rejected})
+	}
+	for _, signal := range info.UntakenSignals {
+		signals = append(signals, object{"name": signal.Name, "id": signal.ID})
+	}
+	return json.Marshal(object{"state": info.State, "cause": info.Cause, "questions": questions, "untakenSignals": signals, "mismatch": info.Mismatch})
 }
 
 func obey(ctx context.Context, c command) ([]byte, error) {
 	state := func(info agentdrain.Info, err error) ([]byte, error) { return []byte(info.State), err }
 	switch c.Op {
-	case "start":
-		return state(agent.Start(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace)))
-	case "submit":
-		return state(agent.Submit(ctx, c.Run, "work", []byte(c.Data), agentdrain.Key(c.Key), agentdrain.Trace(c.Trace)))
+	case "info":
+		return summary(agent.Describe(ctx, c.Run))
 	case "describe":
 		return state(agent.Describe(ctx, c.Run))
 	case "cancel":
 		return state(agent.Cancel(ctx, c.Run))
 	case "retry":
 		return state(agent.Retry(ctx, c.Run))
-	case "signal":
-		return state(agent.Signal(ctx, c.Run, agentdrain.Signal{Name: c.Name, ID: c.SignalID, Payload: []byte(c.Data)}))
 	case "result":
 		return agent.Result(ctx, c.Run)
 	case "slots":
@@ -137,79 +175,4 @@ func obey(ctx context.Context, c command) ([]byte, error) {
 		say(object{"event": "follow", "run": c.Run, "kind": event.Kind, "cursor": event.Cursor, "data": string(event.Data)})
 	}
 	return nil, nil
-}
-
-func work(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
-	inbox := make(chan command, 10_000)
-	inboxes.Store(run.ID, inbox)
-	var woken any
-	if s := run.Signal; s != nil {
-		woken = object{"name": s.Name, "data": string(s.Payload), "timedOut": s.TimedOut}
-	}
-	say(object{"event": "run", "run": run.ID, "epoch": run.Epoch, "key": run.Key, "input": string(run.Input), "state": text(run.State), "signal": woken, "trace": run.Trace})
-	for {
-		var (
-			value []byte
-			err   error
-		)
-		select {
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		case c := <-inbox:
-			value, err = act(ctx, run, c)
-			switch answer(c, value, err); c.Op {
-			case "return":
-				return []byte(c.Data), nil
-			case "throw":
-				return nil, errors.New(c.Data)
-			}
-		}
-		if errors.Is(err, agentdrain.ErrStopped) {
-			say(object{"event": "left", "run": run.ID, "why": code(err)})
-			return nil, err
-		}
-	}
-}
-
-func act(ctx context.Context, run *agentdrain.Run, c command) ([]byte, error) {
-	switch c.Op {
-	case "checkpoint":
-		return nil, run.Checkpoint(ctx, []byte(c.Data))
-	case "emit":
-		return nil, run.Emit(ctx, []byte(c.Data))
-	case "park":
-		return nil, run.Park(ctx, []byte(c.Data), c.Name, time.Duration(c.TimeoutMs)*time.Millisecond)
-	case "previous":
-		return run.Previous(ctx)
-	case "effect":
-		return effect(ctx, run, c)
-	}
-	return nil, nil
-}
-
-func effect(ctx context.Context, run *agentdrain.Run, c command) ([]byte, error) {
-	options := []agentdrain.EffectOption{agentdrain.Within(time.Duration(c.WithinMs) * time.Millisecond)}
-	switch c.Recovery {
-	case "idempotent":
-		options = append(options, agentdrain.Idempotent())
-	case "reconcile":
-		options = append(options, agentdrain.Reconcile(func(_ context.Context, key string) ([]byte, error) {
-			if say(object{"event": "reconcile", "run": run.ID, "idempotencyKey": key}); c.Found {
-				return []byte("found"), nil
-			}
-			return nil, agentdrain.ErrNotDone
-		}))
-	}
-	return run.Effect(ctx, c.Key, func(ctx context.Context, key string) ([]byte, error) {
-		switch say(object{"event": "perform", "run": run.ID, "idempotencyKey": key}); c.Perform {
-		case "not-done":
-			return nil, agentdrain.NotDone(errors.New("refused"))
-		case "error":
-			return nil, errors.New("timed out")
-		case "hang":
-			<-ctx.Done()
-			return nil, context.Cause(ctx)
-		}
-		return []byte(c.Data), nil
-	}, options...)
 }
