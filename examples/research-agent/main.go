@@ -69,11 +69,13 @@ func routes(agent *agentdrain.Agent) http.Handler {
 	mux.HandleFunc("GET /runs/{id}/events", func(w http.ResponseWriter, r *http.Request) {
 		agent.ServeEvents(w, r, r.PathValue("id"))
 	})
-	mux.HandleFunc("POST /runs/{id}/approve", func(w http.ResponseWriter, r *http.Request) {
-		// With a fixed ID, a second click is the same signal.
-		info, err := agent.Signal(r.Context(), r.PathValue("id"), agentdrain.Signal{Name: approval, ID: "first"})
-		reply(w, info, err)
-	})
+	for verb, answer := range map[string]string{"approve": "yes", "reject": "no"} {
+		mux.HandleFunc("POST /runs/{id}/"+verb, func(w http.ResponseWriter, r *http.Request) {
+			// A question closes once: a second click is a duplicate, and the opposite answer is a conflict.
+			info, err := agent.Answer(r.Context(), r.PathValue("id"), approval, []byte(answer))
+			reply(w, info, err)
+		})
+	}
 	mux.HandleFunc("POST /runs/{id}/cancel", func(w http.ResponseWriter, r *http.Request) {
 		info, err := agent.Cancel(r.Context(), r.PathValue("id"))
 		reply(w, info, err)

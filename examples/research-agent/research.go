@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
 
 const (
+	// approval is the key of the question whose answer is yes or no.
 	approval        = "approval"
 	approvalTimeout = 24 * time.Hour
 	// longestStep is what workload.yaml declares.
@@ -55,23 +57,43 @@ func research(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		}
 	}
 
-	if run.Signal == nil {
-		return nil, run.Park(ctx, encode(s), approval, approvalTimeout)
-	}
+	// The answer is in the checkpoint, so what is approved is what is sent, on whichever pod.
 	outcome := result{Question: string(run.Input), Answer: s.Messages[len(s.Messages)-1].Content}
-	if run.Signal.TimedOut {
+	approved, err := askToSend(ctx, run, outcome.Answer)
+	if err != nil {
+		return nil, err
+	}
+	if !approved {
 		return encode(outcome), nil
 	}
 
 	// If your webhook honours Idempotency-Key, add agentdrain.Idempotent(), and no crash needs an operator.
 	receipt, err := run.Effect(ctx, "send", func(ctx context.Context, key string) ([]byte, error) {
 		return send(ctx, key, outcome.Answer)
-	}, agentdrain.Within(30*time.Second))
+	}, agentdrain.Fingerprint(outcome.Answer), agentdrain.Within(30*time.Second))
 	if err != nil {
 		return nil, err
 	}
 	outcome.Sent, outcome.Receipt = true, string(receipt)
 	return encode(outcome), nil
+}
+
+// askToSend parks the run until someone says yes or no. No answer in time is a no.
+func askToSend(ctx context.Context, run *agentdrain.Run, text string) (approved bool, err error) {
+	for {
+		answer, err := run.Ask(ctx, approval, []byte("Send this?\n\n"+text), approvalTimeout)
+		switch {
+		case errors.Is(err, agentdrain.ErrTimedOut):
+			return false, nil
+		case err != nil:
+			return false, err
+		case string(answer) == "yes", string(answer) == "no":
+			return string(answer) == "yes", nil
+		}
+		if err := run.Reopen(ctx, approval, "answer yes or no", approvalTimeout); err != nil {
+			return false, err
+		}
+	}
 }
 
 // restore returns the last checkpoint, or else the question after the thread's previous turn.
@@ -81,6 +103,9 @@ func restore(ctx context.Context, run *agentdrain.Run) (s state, err error) {
 		return s, err
 	}
 	previous, err := run.Previous(ctx)
+	if errors.Is(err, agentdrain.ErrExpired) {
+		s.Messages, err = []message{{"system", "The earlier turns of this conversation have expired. Say so if the question depends on them."}}, nil
+	}
 	if previous != nil {
 		var turn result
 		err = json.Unmarshal(previous, &turn)

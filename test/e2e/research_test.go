@@ -46,17 +46,20 @@ func standInTokens(lengths ...int) (tokens []string) {
 	return tokens
 }
 
-// resolveAsDone does what an operator would, through the API server's service proxy.
-func resolveAsDone(ctx context.Context, workload *v1alpha1.AgentWorkload, id, effect, receipt string) {
+// postAsOperator calls the admin API as an operator would, through the API server's service proxy.
+func postAsOperator(ctx context.Context, workload *v1alpha1.AgentWorkload, verb string, parameters map[string]string, body string) {
 	GinkgoHelper()
 	account := admin.OperatorAccount(workload.Name)
 	must(sandbox.Kubectl(ctx, "create", "serviceaccount", account))
 	token := must(sandbox.Kubectl(ctx, "create", "token", account, "--audience", admin.Audience))
-	answer, err := must(corev1client.NewForConfig(must(config.GetConfig()))).RESTClient().Post().
+	request := must(corev1client.NewForConfig(must(config.GetConfig()))).RESTClient().Post().
 		Namespace(testbed.OperatorNamespace).Resource("services").Name("https:agentdrain-ledger:admin").SubResource("proxy").
-		Suffix(admin.Prefix, sandbox.Namespace, workload.Name, "resolve").
-		Param("run", id).Param("key", effect).Param("outcome", "done").
-		SetHeader(admin.TokenHeader, strings.TrimSpace(token)).Body([]byte(receipt)).DoRaw(ctx)
+		Suffix(admin.Prefix, sandbox.Namespace, workload.Name, verb).
+		SetHeader(admin.TokenHeader, strings.TrimSpace(token)).Body([]byte(body))
+	for name, value := range parameters {
+		request.Param(name, value)
+	}
+	answer, err := request.DoRaw(ctx)
 	Expect(err).NotTo(HaveOccurred(), "%s", answer)
 }
 
@@ -82,6 +85,10 @@ var _ = Describe("The research agent", func() {
 	order := func(ctx context.Context, id, verb string) {
 		GinkgoHelper()
 		must(sandbox.Request(pod, http.MethodPost, "/runs/"+id+"/"+verb).DoRaw(ctx))
+	}
+	statusOfOrder := func(ctx context.Context, id, verb string) (status int) {
+		sandbox.Request(pod, http.MethodPost, "/runs/"+id+"/"+verb).Do(ctx).StatusCode(&status)
+		return status
 	}
 	awaitState := func(ctx context.Context, id string, state agentdrain.State) agentdrain.Info {
 		GinkgoHelper()
@@ -144,9 +151,15 @@ var _ = Describe("The research agent", func() {
 		pod = settle(ctx, workload)[0]
 		Expect(seen(ctx)).To(HaveField("Deliveries", BeEmpty()))
 
-		By("approving twice")
+		By("giving an answer that it cannot use")
+		postAsOperator(ctx, workload, "answer", map[string]string{"run": id, "key": "approval"}, "perhaps")
+		Eventually(ctx, describeRun(pod, id)).Should(And(HaveField("State", agentdrain.Parked), HaveField("Questions", ConsistOf(
+			And(HaveField("Payload", HaveSuffix(answer)), HaveField("Rejected", "answer yes or no"))))))
+
+		By("approving twice, and then rejecting")
 		order(ctx, id, "approve")
 		order(ctx, id, "approve")
+		Expect(statusOfOrder(ctx, id, "reject")).To(Equal(http.StatusConflict))
 		allow(ctx, plenty, "replies")
 		Expect(expectOneDelivery(ctx, "received")).
 			To(And(HaveField("Received", Equal(tokens)), counted("Resets", 0), HaveField("Conversations", HaveLen(3))))
@@ -157,8 +170,10 @@ var _ = Describe("The research agent", func() {
 		allow(ctx, 20, "tokens")
 		Eventually(ctx, seen).Should(HaveField("Received", Equal(tokens[:30])))
 		kill(ctx)
-		order(ctx, id, "approve")
+		Expect(statusOfOrder(ctx, id, "approve")).To(Equal(http.StatusNotFound), "there is nothing to approve yet")
 		allow(ctx, plenty, "tokens")
+		awaitState(ctx, id, agentdrain.Parked)
+		order(ctx, id, "approve")
 		allow(ctx, plenty, "replies")
 		Expect(expectOneDelivery(ctx, "received")).To(And(counted("Resets", 1), HaveField("Received", HaveLen(len(tokens)+10))))
 
@@ -182,7 +197,7 @@ var _ = Describe("The research agent", func() {
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionRunsHealthy, metav1.ConditionFalse).Message).To(ContainSubstring(strconv.Quote(id)))
 		Expect(seen(ctx)).To(HaveField("Deliveries", HaveLen(1)))
 
-		resolveAsDone(ctx, workload, id, "send", "found in the channel")
+		postAsOperator(ctx, workload, "resolve", map[string]string{"run": id, "key": "send", "outcome": "done"}, "found in the channel")
 		Expect(expectOneDelivery(ctx, "found in the channel")).To(And(counted("Resets", 1), HaveField("Received", Equal(tokens))))
 		awaitCondition(ctx, workload, v1alpha1.ConditionRunsHealthy, metav1.ConditionTrue)
 
@@ -190,5 +205,8 @@ var _ = Describe("The research agent", func() {
 		must(sandbox.Request(pod, http.MethodPost, "/runs/alone").Body([]byte("And grass?")).DoRaw(ctx))
 		awaitState(ctx, "alone", agentdrain.Parked)
 		Expect(seen(ctx)).To(HaveField("Conversations", ContainElement(HaveExactElements("And grass?", Not(BeEmpty())))))
+		order(ctx, "alone", "reject")
+		Expect(getJSON[researchResult](sandbox, pod, "/runs/alone/result")(ctx)).To(HaveField("Sent", false))
+		Expect(seen(ctx)).To(HaveField("Deliveries", HaveLen(1)))
 	})
 })
