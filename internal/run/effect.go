@@ -138,10 +138,12 @@ func (e Effect) recovers(earlier *Intent) bool {
 func (r *Run) begin(effect Effect, earlier *Intent) Verdict {
 	if earlier == nil {
 		r.Intents = append(r.Intents, Intent{Key: effect.Key, Recovery: effect.Recovery, Fingerprint: effect.Fingerprint, InFlight: true})
-		return Perform
+	} else {
+		earlier.InFlight, earlier.awaited = true, false
 	}
-	earlier.InFlight, earlier.awaited = true, false
-	if effect.Recovery == Reconciled {
+	// A run that came back from a backup may have made any effect that the backup does not know of.
+	mayHaveHappened := earlier != nil || r.Stream.Restored != 0
+	if effect.Recovery == Reconciled && mayHaveHappened {
 		return Reconcile
 	}
 	return Perform

@@ -33,6 +33,8 @@ type machine struct {
 	told      map[string]Write
 	writes    []Write
 	performed map[string]bool
+	// questions has each question that was asked, and whether it has an answer.
+	questions map[string]bool
 }
 
 func TestInvariantsHoldUnderAnyHistory(t *testing.T) {
@@ -40,7 +42,7 @@ func TestInvariantsHoldUnderAnyHistory(t *testing.T) {
 		m := &machine{
 			w: Restore(Image{}, testStart), now: testStart,
 			runs: map[string][]byte{}, pods: map[string][]byte{}, epochs: map[string]int64{}, told: map[string]Write{},
-			performed: map[string]bool{},
+			performed: map[string]bool{}, questions: map[string]bool{},
 		}
 		m.SetPolicy(t)
 		m.AddPod(t)
@@ -93,6 +95,7 @@ func (m *machine) Disturb(t *rapid.T) {
 		func() { m.declare(PodDeclaration{UID: p.UID, Force: true, AgentDown: true}) },
 		func() { m.w.Declare(Declaration{Policy: m.w.Policy, Gone: []string{p.UID}}, m.now) },
 		func() { m.w.Report(p, Report{Stopping: true}, m.now) },
+		func() { m.declare(PodDeclaration{UID: p.UID, Ready: pick(t, true, false)}) },
 		func() { m.w.Disconnect(p) },
 		func() { m.connect(p) },
 	)()
@@ -147,6 +150,38 @@ func (m *machine) BeginEffect(t *rapid.T) {
 	}
 }
 
+func (m *machine) Ask(t *rapid.T) {
+	write := m.nextWrite(t)
+	asking := Asking{Key: pick(t, "p", "q"), Timeout: pick(t, 0, 3*time.Second)}
+	answered, asked := m.questions[write.Run+asking.Key]
+	if asked {
+		asking.Earlier, asking.HasAnswer = pick(t, SameAsEarlier, SameAsEarlier, DiffersFromEarlier), answered
+	}
+	outcome, _ := m.w.Ask(write, asking, m.now)
+	if outcome.Verdict == Answered && asking.Earlier == DiffersFromEarlier {
+		t.Fatalf("run %s got the answer to another question", write.Run)
+	}
+	m.questions[write.Run+asking.Key] = answered
+	if outcome.Verdict == Open && pick(t, true, false) {
+		write.Seq, m.serial = m.serial+1, m.serial+1
+		_, _ = m.w.AwaitAnswer(write, m.now)
+	}
+}
+
+// answer checks that a question closes once, even if the store's word on its answer were lost.
+func (m *machine) answer(t *rapid.T, r *Run) {
+	key := pick(t, "p", "q")
+	answered, asked := m.questions[r.ID+key]
+	if fresh, _ := m.w.Answer(r, Answer{Key: key, WasAsked: asked}, m.now); fresh {
+		if answered {
+			t.Fatalf("question %s of run %s was answered twice", key, r.ID)
+		}
+		m.questions[r.ID+key] = true
+	}
+}
+
+func (m *machine) Yield(t *rapid.T) { _, _ = m.w.Yield(m.nextWrite(t), false, m.now) }
+
 func (m *machine) Steer(t *rapid.T) {
 	id := pick(t, slices.Sorted(maps.Keys(m.runs))...)
 	if m.w.Run(id) == nil {
@@ -155,6 +190,7 @@ func (m *machine) Steer(t *rapid.T) {
 	r := m.w.Run(id)
 	pick(t,
 		func() { m.w.Cancel(r, m.now) },
+		func() { m.answer(t, r) },
 		func() {
 			_ = m.w.Retry(r, Retrying{Within: pick(t, 0, time.Minute), Overtaken: m.overtaken(t, r), Anyway: pick(t, false, true)}, m.now)
 		},
@@ -280,6 +316,8 @@ func (m *machine) checkRun(t *rapid.T, r *Run) {
 		return r.Key != "" && other.Key == r.Key && other.Place.Before(r.Place)
 	}):
 		t.Fatalf("%+v runs before its turn", r)
+	case r.State == Parked && r.Awaits == "" && len(r.Questions.Open) == 0:
+		t.Fatalf("%+v is parked for nothing", r)
 	case r.State == Pending && !r.behind && m.w.successor(r.class) != nil && (r.underWay() || m.w.Policy.MaxPerPod == 0):
 		t.Fatalf("%+v waits though a pod has room", r)
 	}

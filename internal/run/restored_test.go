@@ -31,3 +31,14 @@ func TestNoRunFromABackupGoesOnByItself(t *testing.T) {
 		g.Expect(new(Workload).IdempotencyKey(r, "email")).To(Equal(key))
 	}
 }
+
+func TestARestoredRunAsksTheDestinationBeforeEachEffectThatCanBeReconciled(t *testing.T) {
+	f := newFixture(t)
+	r := &Run{ID: "r", Handler: "work", State: Pending}
+	r.Quarantine(f.now)
+	f.Workload = Restore(Image{Meta: f.Meta, Live: []*Run{r}}, f.now)
+	f.RetryHeld(CauseRestored, f.now)
+	f.pod()
+	f.Expect(f.done(f.BeginEffect(f.next(r), Effect{Key: "mail", Recovery: Reconciled}, f.now))).To(Equal(Reconcile))
+	f.Expect(f.intend(r, "has no way to ask")).To(Equal(Perform))
+}
