@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -13,10 +14,11 @@ import (
 )
 
 func newRead(env Env) *cobra.Command {
-	parts := []string{run.PartInput, run.PartState, run.PartResult, run.PartPrevious, "receipt", "signal"}
+	parts := []string{run.PartInput, run.PartState, run.PartResult, run.PartPrevious, run.PartBookmark, "receipt", "signal", "question", "answer"}
 	cmd := env.workloadCommand("read WORKLOAD RUN PART", "Print a run's payload: "+strings.Join(parts, ", "), cobra.ExactArgs(3))
 	cmd.Example = "  kubectl agentdrain read researcher r1 result > result.json"
 	effect := cmd.Flags().String("effect", "", "The key of the effect whose receipt to read")
+	question := cmd.Flags().String("key", "", "The key of the question to read, or whose answer to read")
 	name := cmd.Flags().String("name", "", "The name of the signal to read")
 	id := cmd.Flags().String("id", "", "The ID of the signal to read")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -27,7 +29,7 @@ func newRead(env Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		query := url.Values{"run": {args[1]}, "part": {args[2]}, "key": {*effect}, "name": {*name}, "id": {*id}}
+		query := url.Values{"run": {args[1]}, "part": {args[2]}, "key": {cmp.Or(*effect, *question)}, "name": {*name}, "id": {*id}}
 		answer, err := l.send(cmd.Context(), http.MethodGet, "read", query, nil)
 		if err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 )
 
 func newResolve(env Env) *cobra.Command {
-	o := env.newOrder("resolve WORKLOAD RUN --outcome OUTCOME", "Settle a side effect whose outcome is unknown", cobra.ExactArgs(2))
+	o := env.newOrder("resolve WORKLOAD RUN --outcome OUTCOME", "Settle a side effect whose outcome is unknown, or a mismatch", cobra.ExactArgs(2))
 	o.Example = "  kubectl agentdrain resolve researcher r1 --outcome done --data 'the result'"
 	o.takesPayload("The result of an effect that was done")
 	outcome := o.Flags().String("outcome", "", "done, not-done (the effect is made again) or fail (the run fails)")

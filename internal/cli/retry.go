@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,10 +19,12 @@ func newRetry(env Env) *cobra.Command {
 	all := o.takesAll("Retry every Held run that can be")
 	cause := o.Flags().String("cause", "", "With --all, only the runs that are Held for this cause")
 	deadline := o.Flags().String("deadline", "", "A new deadline, from now, such as 1h")
+	anyway := o.Flags().Bool("anyway", false, "Retry a turn though later turns of its thread have run. The next turn will not see those")
 	o.MarkFlagsMutuallyExclusive("all", "deadline")
+	o.MarkFlagsMutuallyExclusive("all", "anyway")
 	var causes []string
 	for _, held := range []run.Cause{
-		run.CauseCrashLoop, run.CauseStepTimeout, run.CauseInterrupted, run.CauseRejected, run.CauseRestored, run.CauseStopped,
+		run.CauseCrashLoop, run.CauseStepTimeout, run.CauseInterrupted, run.CauseRejected, run.CauseRestored, run.CauseStopped, run.CauseMismatch,
 	} {
 		causes = append(causes, string(held))
 	}
@@ -35,7 +38,7 @@ func newRetry(env Env) *cobra.Command {
 		case *cause != "":
 			return withExit(ExitUsage, errors.New("--cause needs --all"))
 		default:
-			return post(o, args[0], url.Values{"run": {args[1]}, "deadline": {*deadline}}, nowIs)
+			return post(o, args[0], url.Values{"run": {args[1]}, "deadline": {*deadline}, "anyway": {strconv.FormatBool(*anyway)}}, nowIs)
 		}
 	}
 	return o.Command

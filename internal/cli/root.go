@@ -56,7 +56,7 @@ func New(env Env) *cobra.Command {
 	root.AddCommand(
 		newStatus(env), newRollout(env), newForceDrain(env), newStop(env),
 		newRuns(env), newDescribe(env), newRead(env), newDrains(env),
-		newSubmit(env), newSignal(env), newCancel(env), newRetry(env), newResolve(env), newPurge(env), newAdopt(env),
+		newSubmit(env), newAnswer(env), newSignal(env), newCancel(env), newRetry(env), newResolve(env), newPurge(env), newAdopt(env),
 		newPlan(env), newConvert(env), newVersion(env),
 	)
 	return root

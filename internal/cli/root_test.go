@@ -24,6 +24,7 @@ func TestASenselessCommandLineIsRefusedBeforeAnyRequest(t *testing.T) {
 		"retry w r --all":                       "one run, or pass --all",
 		"retry w r --cause Stopped":             "needs --all",
 		"retry w --all --cause Nonsense":        "must be one of",
+		"answer w r --data yes":                 "key",
 		"resolve w r":                           "outcome",
 		"read w r nonsense":                     "must be one of",
 		"submit w r --handler h --data a -f in": "none of the others",

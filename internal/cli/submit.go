@@ -20,7 +20,7 @@ func newSubmit(env Env) *cobra.Command {
 		query := url.Values{"run": {args[1]}, "handler": {*handler}, "key": {*key}, "expected": {*expected}, "deadline": {*deadline}}
 		return post(o, args[0], query, func(r run.Info, created bool) string {
 			if !created {
-				return "That ID is taken, so nothing changed. " + nowIs(r, created)
+				return "That run was submitted already, so nothing changed. " + nowIs(r, created)
 			}
 			return nowIs(r, created)
 		})

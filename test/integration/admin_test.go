@@ -24,14 +24,14 @@ import (
 // adminCalls has a call of each verb. None changes anything that another depends on.
 var adminCalls = map[string]string{
 	"list": "GET list", "view": "GET view", "show": "GET show?run=r", "drains": "GET drains", "read": "GET read?run=r&part=input",
-	"submit": "POST submit?run=r&handler=nobody", "signal": "POST signal?run=r&name=go&id=1",
+	"submit": "POST submit?run=r&handler=nobody", "signal": "POST signal?run=r&name=go&id=1", "answer": "POST answer?run=r&key=k",
 	"cancel": "POST cancel?run=absent", "retry": "POST retry?all", "resolve": "POST resolve?run=absent&outcome=done",
 	"stop": "POST stop?pod=absent", "purge": "POST purge?all", "adopt": "POST adopt",
 }
 
 var (
 	viewing   = []string{"list", "view", "show", "drains"}
-	updating  = []string{"signal", "cancel", "retry", "resolve", "stop"}
+	updating  = []string{"signal", "answer", "cancel", "retry", "resolve", "stop"}
 	operating = slices.Concat(viewing, updating, []string{"read", "submit", "purge"})
 )
 

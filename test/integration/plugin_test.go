@@ -146,7 +146,7 @@ var _ = Describe("The plugin", func() {
 		for _, id := range []string{"a", "b", "c"} {
 			p.do("submit W --handler h --key thread", id)
 		}
-		Expect(p.do("submit W a --handler h")).To(ContainSubstring("nothing changed"))
+		Expect(p.do("submit W a --handler h --key thread")).To(ContainSubstring("nothing changed"))
 		Expect(p.do("read W", hostile, "input")).To(Equal(p.stdin))
 		p.terminal = true
 		Expect(p.do("read W", hostile, "input")).To(HavePrefix(`\x1b[2J`))
@@ -159,7 +159,7 @@ var _ = Describe("The plugin", func() {
 		Expect(next).To(BeEmpty())
 
 		Expect(p.do("signal W a go --data yes")).To(HavePrefix("Sent."))
-		Expect(p.do("signal W a go")).To(ContainSubstring("already"))
+		Expect(p.do("signal W a go --data yes")).To(ContainSubstring("already"))
 		Expect(p.do("read W a signal --name go")).To(Equal("yes\n"))
 		Expect(p.do("stop W --all")).To(HavePrefix("Stopped 4 runs."))
 		Expect(p.do("describe W", hostile)).To(ContainSubstring(`retry %s $'it\'s $(a) \u202eb/c'`, p.key.Name))
