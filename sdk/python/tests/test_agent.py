@@ -1,6 +1,7 @@
 """What is particular to asyncio. The conformance scenarios cover the protocol."""
 
 import asyncio
+import hashlib
 import sys
 import threading
 
@@ -8,6 +9,7 @@ import pytest
 from agentdrain import Agent, Error, RunError
 from agentdrain._calls import MAX_CALL
 from agentdrain._closers import close_all
+from agentdrain._fingerprint import digest
 
 
 def outcome(address, handler):
@@ -145,3 +147,95 @@ def test_a_server_that_is_no_sidecar_is_named():
 
     with pytest.raises(Error, match="answered 200, and not as a sidecar would"):
         asyncio.run(main())
+
+
+def test_a_sidecar_that_would_ignore_fingerprints_is_refused():
+    async def answer(reader, writer):
+        await reader.readuntil(b"]}")
+        writer.write(b'HTTP/1.1 200 OK\r\n\r\n{"type": "attached"}\n')
+        writer.close()
+
+    async def main():
+        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server, asyncio.timeout(60):
+            await Agent(f"127.0.0.1:{server.sockets[0].getsockname()[1]}").serve()
+
+    with pytest.raises(Error, match="upgrade the operator"):
+        asyncio.run(main())
+
+
+def test_a_fingerprint_is_the_hash_of_canonical_json():
+    canonical = '{"a":[1,null],"b":{"x":"é","y":true}}'
+    same = {"b": {"y": True, "x": "é"}, "a": (1, None)}, canonical, canonical.encode()
+    assert {digest(value) for value in same} == {hashlib.sha256(canonical.encode()).hexdigest()}
+
+
+@pytest.mark.parametrize("value", [object(), {"to": {"a", "b"}}, float("nan"), {1: "", "a": ""}])
+def test_a_fingerprint_with_no_stable_json_is_refused(value):
+    with pytest.raises(TypeError, match="a fingerprint must be"):
+        digest(value)
+
+
+@pytest.mark.parametrize(("found", "result"), [(None, b"sent"), ("", b""), ("found", b"found")])
+def test_only_a_reconcile_that_returns_a_payload_counts_as_done(sidecar, found, result):
+    async def times_out(_):
+        raise TimeoutError
+
+    async def send(_):
+        return "sent"
+
+    async def find(_):
+        return found
+
+    async def work(run):
+        with pytest.raises(TimeoutError):
+            await run.effect("mail", times_out, reconcile=find)
+        return await run.effect("mail", send, reconcile=find)
+
+    assert outcome(sidecar, work) == result
+
+
+def test_concurrent_questions_are_all_open_when_the_run_parks(sidecar):
+    async def main():
+        agent, left = Agent(sidecar), asyncio.Queue()
+
+        @agent.handler("work")
+        async def work(run):
+            async def twice():
+                return await run.ask("b", "second?") + await run.ask("c", "third?")
+
+            try:
+                return b"".join(await asyncio.gather(run.ask("a", "first?"), twice()))
+            finally:
+                left.put_nowait(run.stopped)
+
+        async with asyncio.timeout(60), agent:
+            await agent.start("r", "work")
+            for open_keys, answered in [("ab", "b"), ("ac", "c"), ("a", "a")]:
+                assert await left.get() == "parked"
+                assert "".join(question.key for question in (await agent.describe("r")).questions) == open_keys
+                await agent.answer("r", answered, answered.upper())
+            assert await agent.result("r") == b"ABC"
+
+    asyncio.run(main())
+
+
+def test_a_long_reason_is_cut_between_characters(sidecar):
+    async def main():
+        agent, left = Agent(sidecar), asyncio.Queue()
+
+        @agent.handler("work")
+        async def work(run):
+            try:
+                while await run.ask("a", "how many?") != b"3":
+                    await run.reopen("a", "€" * 1000)
+            finally:
+                left.put_nowait(run.stopped)
+
+        async with asyncio.timeout(60), agent:
+            await agent.start("r", "work")
+            await left.get()
+            await agent.answer("r", "a", "three")
+            await left.get()
+            assert [question.rejected for question in (await agent.describe("r")).questions] == ["€" * 341]
+
+    asyncio.run(main())

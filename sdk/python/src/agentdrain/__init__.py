@@ -7,8 +7,8 @@ This is a thin client of the sidecar, which makes every decision about a drain.
 """
 
 from ._agent import Agent
-from ._errors import Conflict, Error, Invalid, NotDone, NotFound, Refused, RunError, TooLarge, Unavailable
-from ._model import Event, Info, Signal, State, Stop
+from ._errors import Conflict, Error, Expired, Invalid, NotDone, NotFound, Refused, RunError, TooLarge, Unavailable
+from ._model import Event, Info, Mismatch, Question, Signal, State, Stop, UntakenSignal
 from ._run import Handler, Run
 
 __all__ = [
@@ -16,11 +16,14 @@ __all__ = [
     "Conflict",
     "Error",
     "Event",
+    "Expired",
     "Handler",
     "Info",
     "Invalid",
+    "Mismatch",
     "NotDone",
     "NotFound",
+    "Question",
     "Refused",
     "Run",
     "RunError",
@@ -29,4 +32,5 @@ __all__ = [
     "Stop",
     "TooLarge",
     "Unavailable",
+    "UntakenSignal",
 ]

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from ._client import BROKEN, FIRST_BACKOFF
 from ._closers import Closer, close_all
 from ._errors import Error
+from ._forks import resetting_in_children
 from ._model import Claim
 from ._outbox import Outbox
 from ._run import Handler, Run
@@ -24,6 +25,8 @@ H = TypeVar("H", bound=Handler)
 DEFAULT_CLEANUP = 4.0
 LAST_REPLIES = 1.0
 SLOW_ATTACH = 3.0
+# A sidecar below this level ignores fingerprints and bookmarks without saying so.
+LEAST_LEVEL = 2
 
 
 class Agent(Runs):
@@ -123,6 +126,11 @@ class Agent(Runs):
     def _receive(self, event: dict[str, Any]) -> None:
         claim = event.get("run", ""), event.get("epoch", 0)
         match event.get("type"):
+            case "attached" if event.get("level", 0) < LEAST_LEVEL:
+                raise Error(
+                    f"the sidecar at {self._client.address} is too old for this SDK: "
+                    "upgrade the operator (or agentdrain-local), and replace this pod"
+                )
             case "attached":
                 self.attached.set()
             case "drain":
@@ -185,11 +193,16 @@ class Agent(Runs):
                 # A second Ctrl-C does not wait.
                 signal.signal(number, signal.SIG_DFL)
 
+        def restore() -> None:
+            for number, earlier in before.items():
+                signal.signal(number, earlier)
+
         before = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
         for number in before:
             signal.signal(number, handle)
         try:
-            yield
+            # A forked child has no shutdown to begin, and would otherwise ignore SIGTERM.
+            with resetting_in_children(restore):
+                yield
         finally:
-            for number, earlier in before.items():
-                signal.signal(number, earlier)
+            restore()

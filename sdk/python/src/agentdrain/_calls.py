@@ -1,11 +1,14 @@
 """The call stream: one connection that carries the small calls of every run."""
 
 import asyncio
+import socket
 from typing import NamedTuple
 
+from aiohappyeyeballs import start_connection
 from yarl import URL
 
 from ._errors import not_a_sidecar
+from ._forks import private_socket
 
 # Of a target and its body together.
 MAX_CALL = 32 << 10
@@ -53,7 +56,9 @@ class Calls:
 
     async def _listen(self) -> None:
         url = URL(f"http://{self._address}")
-        reader, writer = await asyncio.open_connection(url.host, url.port)
+        addresses = await asyncio.get_running_loop().getaddrinfo(url.host, url.port, type=socket.SOCK_STREAM)
+        connected = await start_connection(addresses, socket_factory=private_socket)
+        reader, writer = await asyncio.open_connection(sock=connected)
         try:
             writer.write(
                 f"POST /v1/calls HTTP/1.1\r\nHost: {self._address}\r\nAgentdrain-Protocol: 1\r\n"

@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import math
+import os
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -13,7 +14,8 @@ import aiohttp
 from yarl import URL
 
 from ._calls import MAX_CALL, Calls, Reply
-from ._errors import Error, Invalid, Unavailable, not_a_sidecar, refusal
+from ._errors import Error, Expired, Invalid, Unavailable, not_a_sidecar, refusal
+from ._forks import private_socket
 
 T = TypeVar("T")
 
@@ -46,8 +48,17 @@ class Client:
         self._session: aiohttp.ClientSession | None = None
         self._calls = Calls(address)
         self._closed = False
+        self._pid = os.getpid()
+        self._inherited: list[object] = []
+
+    def _leave_parents_connections(self) -> None:
+        """Lets a forked child connect for itself. Its parent's objects are kept, so that no finalizer closes them."""
+        if self._pid != os.getpid():
+            self._inherited += self._session, self._calls
+            self._pid, self._session, self._calls = os.getpid(), None, Calls(self.address)
 
     async def close(self) -> None:
+        self._leave_parents_connections()
         self._closed = True
         await self._calls.close()
         if self._session:
@@ -56,9 +67,10 @@ class Client:
     async def open(self, method: str, path: str, body: bytes = b"", accept: str = "*/*") -> aiohttp.ClientResponse:
         """Makes one request, and returns a response that succeeded."""
         self._raise_if_closed()
+        self._leave_parents_connections()
         # No proxy, no timeout that a blocked event loop could trip, and a connection for each run that writes at once.
         self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=private_socket),
             timeout=aiohttp.ClientTimeout(),
             cookie_jar=aiohttp.DummyCookieJar(),
             trust_env=False,
@@ -80,6 +92,7 @@ class Client:
     async def _once(self, method: str, path: str, body: bytes) -> Reply:
         if method == "POST" and path.startswith(RUNS) and len(path) + len(body) <= MAX_CALL:
             self._raise_if_closed()
+            self._leave_parents_connections()
             reply = await self._calls.call(path, body)
             if reply.status >= 300:
                 raise self._refusal(reply.status, reply.body)
@@ -94,8 +107,8 @@ class Client:
     def _refusal(self, status: int, body: bytes) -> Error:
         try:
             error = json.loads(body)
-            return refusal(error["code"], error["message"])
-        except (ValueError, LookupError, TypeError):
+            return refusal(Expired.code if error.get("expired") else error["code"], error["message"])
+        except (ValueError, LookupError, AttributeError):
             return not_a_sidecar(self.address, status)
 
     async def retry(self, attempt: Callable[[], Awaitable[T]], patience: float = math.inf) -> T:

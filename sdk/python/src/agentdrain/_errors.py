@@ -16,8 +16,14 @@ class NotFound(Error):
     code, status = "not_found", 404
 
 
+class Expired(Error):
+    """The thread has an earlier turn, but retention has removed its result."""
+
+    code, status = "expired", 410
+
+
 class Conflict(Error):
-    """The run's state does not allow the call."""
+    """The ID was used for something else, or the run's state does not allow the call."""
 
     code, status = "conflict", 409
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 Data = bytes | str
 State = Literal["Pending", "Running", "Parked", "Held", "Succeeded", "Failed", "Cancelled"]
@@ -43,6 +43,34 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Question:
+    """An open question. Only `Agent.describe` fills in `payload` and `rejected`."""
+
+    key: str
+    payload: str
+    asked: datetime
+    until: datetime | None
+    rejected: str | None
+    """Why the run discarded an answer, and opened the question again."""
+
+
+@dataclass(frozen=True)
+class UntakenSignal:
+    """A signal that the run was sent, and has not waited for."""
+
+    name: str
+    id: str
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The effect or question whose key came again with other content."""
+
+    kind: Literal["effect", "question"]
+    key: str
+
+
+@dataclass(frozen=True)
 class Info:
     """A run's description."""
 
@@ -62,16 +90,37 @@ class Info:
     deadline: datetime | None
     awaits: str | None
     unknown_effects: tuple[str, ...]
+    questions: tuple[Question, ...] = ()
+    untaken_signals: tuple[UntakenSignal, ...] = ()
+    mismatch: Mismatch | None = None
+    duplicate: bool = False
+    """The start, submit, signal or answer that returned this had been made before, so it changed nothing."""
 
     @property
     def ended(self) -> bool:
         return self.state in ("Succeeded", "Failed", "Cancelled")
 
     @classmethod
-    def from_json(cls, body: bytes) -> Self:
+    def from_json(cls, body: bytes, *, duplicate: bool = False) -> Self:
         sent = json.loads(body)
         fields = {name: sent.get(name) for name in Info.__dataclass_fields__}
         for name in ("created", "since", "deadline"):
-            fields[name] = fields[name] and datetime.fromisoformat(fields[name])
+            fields[name] = _time(fields[name])
         fields["unknown_effects"] = tuple(sent.get("unknownEffects", ()))
+        fields["questions"] = tuple(map(_question, sent.get("questions", ())))
+        fields["untaken_signals"] = tuple(
+            UntakenSignal(signal["name"], signal.get("id", "")) for signal in sent.get("untakenSignals", ())
+        )
+        if mismatch := sent.get("mismatch"):
+            fields["mismatch"] = Mismatch(mismatch["kind"], mismatch["key"])
+        fields["duplicate"] = duplicate
         return cls(**fields)
+
+
+def _question(sent: dict[str, Any]) -> Question:
+    asked = datetime.fromisoformat(sent["asked"])
+    return Question(sent["key"], sent.get("payload", ""), asked, _time(sent.get("until")), sent.get("rejected"))
+
+
+def _time(sent: str | None) -> datetime | None:
+    return datetime.fromisoformat(sent) if sent else None

@@ -1,11 +1,16 @@
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, NoReturn
 
 from ._calls import Reply
-from ._client import MAX_BACKOFF, Client, duration, run_path
+from ._client import Client, duration, run_path
 from ._errors import Error, Fenced, NotDone, NotFound, TooLarge
+from ._fingerprint import digest
+from ._forks import exit_child
 from ._model import Data, Signal, Stop, to_bytes
 from ._outbox import MAX_EVENT, Outbox
 from ._tasks import Tasks, outlast_cancellation
@@ -16,6 +21,11 @@ Handler = Callable[["Run"], Awaitable[Data | None]]
 EffectCall = Callable[[str], Awaitable[Data | None]]
 
 LONGEST_MESSAGE = 64 << 10
+LONGEST_REASON = 1 << 10
+# The pause after the verdict "wait", in seconds.
+POLL_INTERVAL = 0.05
+
+_inside_effect = ContextVar("inside_effect", default=False)
 
 
 class Run:
@@ -44,30 +54,83 @@ class Run:
         self._left = asyncio.Event()
         self._writing = asyncio.Lock()
         self._seq = 0
+        self._pid = os.getpid()
+        self._asking = 0
+        self._ask_ended = asyncio.Event()
         self._emitted = 0
         self._events_stored: asyncio.Event | None = None
         self._events_refused: Error | None = None
         self._refusal_reported = False
 
     async def checkpoint(self, state: Data) -> None:
-        """Stores what a successor would need, and returns once that is on disk. With the ledger down, it waits."""
-        body = to_bytes(state)
+        """Stores what a successor would need, and returns once that is on disk. With the ledger down, it waits.
+
+        If the run must move while other tasks have effects in flight, it waits here until those have finished.
+        """
+        await self._checkpoint(to_bytes(state))
+
+    async def _checkpoint(self, state: bytes, bookmark: str | None = None) -> None:
         await self._flush()
-        await asyncio.shield(self._write("checkpoint", body, "handed_off"))
+        # A checkpoint inside an effect's call would wait for that same effect.
+        may_wait = None if _inside_effect.get() else "true"
+        verdict = await self._verdict("checkpoint", state, "handed_off", mayWait=may_wait, bookmark=bookmark)
+        while verdict == b"wait":
+            await asyncio.sleep(POLL_INTERVAL)
+            verdict = await self._verdict("yield", b"", "handed_off")
+
+    async def _checkpoint_in_place(self, state: bytes, bookmark: str | None) -> bool:
+        """Stores the state while other steps are in flight. It returns whether the run must move after those."""
+        await self._flush()
+        return await self._verdict("checkpoint", state, "handed_off", busy="true", bookmark=bookmark) == b"wait"
 
     async def park(self, state: Data, name: str, *, timeout: float | None = None) -> NoReturn:  # noqa: ASYNC109
         """Stores the state and frees the pod. A signal of this name, or the timeout, calls the handler again."""
         body = to_bytes(state)
         await self._flush()
-        await asyncio.shield(self._write("park", body, "parked", name=name, timeout=duration(timeout)))
+        await self._verdict("park", body, "parked", name=name, timeout=duration(timeout))
         raise Error("the sidecar did not park the run")
 
-    async def previous(self) -> bytes | None:
-        """Returns the result of the last run in this one's thread to succeed."""
+    async def ask(self, key: str, question: Data, *, timeout: float | None = None) -> bytes | None:  # noqa: ASYNC109
+        """Returns the answer to a question, or None if it timed out.
+
+        While it is open, the run parks. Its handler is called again from the last checkpoint, and asks again.
+        """
+        body = to_bytes(question)
+        while True:
+            verdict, answer = await self._ask_once(key, body, timeout=duration(timeout))
+            if verdict in (b"answered", b"timed-out"):
+                return answer
+            if verdict == b"open":
+                await self._await_answer()
+            await asyncio.sleep(POLL_INTERVAL)
+
+    async def _ask_once(self, key: str, question: bytes, **query: str | None) -> tuple[bytes, bytes | None]:
+        """Returns the verdict, and the answer if there is one."""
+        self._asking += 1
         try:
-            return await self._read("previous")
-        except NotFound:
-            return None
+            verdict = await self._verdict("ask", question, "fenced", key=key, **query)
+            return verdict, await self._read("answer", key=key) if verdict == b"answered" else None
+        finally:
+            self._asking -= 1
+            self._ask_ended.set()
+
+    async def _await_answer(self) -> None:
+        """Parks the run, or returns if it cannot park yet. Questions that other tasks are asking are opened first."""
+        while self._asking:
+            self._ask_ended.clear()
+            await self._ask_ended.wait()
+        await self._flush()
+        await self._verdict("await-answer", b"", "parked")
+
+    async def reopen(self, key: str, reason: str, *, timeout: float | None = None) -> None:  # noqa: ASYNC109
+        """Discards an answer that cannot be used, and opens its question again. Call `ask` to wait for the next."""
+        # Decoding drops a character that the cut has split.
+        body = to_bytes(reason)[:LONGEST_REASON].decode(errors="ignore").encode()
+        await self._verdict("reopen", body, "fenced", key=key, timeout=duration(timeout))
+
+    async def previous(self) -> bytes | None:
+        """Returns the result of the last run in this one's thread to succeed, or raises Expired if it was removed."""
+        return await self._read_optional("previous")
 
     async def emit(self, data: Data) -> None:
         """Appends to the run's stream. It waits only for room in a bounded buffer; the next checkpoint covers it."""
@@ -87,30 +150,35 @@ class Run:
         key: str,
         perform: EffectCall,
         *,
+        fingerprint: object = None,
         idempotent: bool = False,
         reconcile: EffectCall | None = None,
         within: float | None = None,
     ) -> bytes:
         """Calls `perform(idempotency_key)` once for a key. A repeat of the step gets the stored result.
 
+        `fingerprint` is the call's arguments, as bytes, str or a JSON value. If the key comes again with others,
+        the run is Held.
+
         An attempt of unknown outcome is made again if it is `idempotent`. Or `reconcile` is asked, and returns
-        the result or raises NotDone. With neither, the run is Held. `within` bounds the call, in seconds.
+        the result, or None if the call did not happen. With neither, the run is Held. `within` bounds the call,
+        in seconds.
         """
         if idempotent and reconcile:
             raise ValueError("an effect is either idempotent or has a reconcile function")
         recovery = "reconcile" if reconcile else "idempotent" if idempotent else None
-        intent = await self._intend(key, recovery, within)
+        intent = await self._intend(key, recovery, within, None if fingerprint is None else digest(fingerprint))
         if intent.body == b"replay":
             return await self._read("receipt", key=key)
 
         async def call() -> Data | None:
             if reconcile and intent.body == b"reconcile":
-                try:
-                    return await reconcile(intent.idempotency_key)
-                except NotDone:
-                    pass
+                with suppress(NotDone):
+                    if (found := await reconcile(intent.idempotency_key)) is not None:
+                        return found
             return await perform(intent.idempotency_key)
 
+        outside = _inside_effect.set(True)
         try:
             async with asyncio.timeout(within):
                 returned = await call()
@@ -118,6 +186,8 @@ class Run:
         except BaseException as error:
             await self._abandon(key, "not-done" if isinstance(error, NotDone) else "unknown")
             raise
+        finally:
+            _inside_effect.reset(outside)
         try:
             await outlast_cancellation(self._write("receipt", result, "fenced", key=key))
         except Error:
@@ -125,9 +195,10 @@ class Run:
             raise
         return result
 
-    async def _intend(self, key: str, recovery: str | None, within: float | None) -> Reply:
+    async def _intend(self, key: str, recovery: str | None, within: float | None, fingerprint: str | None) -> Reply:
+        terms = {"recovery": recovery, "duration": duration(within), "fingerprint": fingerprint}
         while True:
-            asking = self._write("intent", b"", "fenced", key=key, recovery=recovery, duration=duration(within))
+            asking = self._write("intent", b"", "fenced", key=key, **terms)
             try:
                 intent = await outlast_cancellation(asking)
             except asyncio.CancelledError:
@@ -139,10 +210,14 @@ class Run:
                 raise
             if intent.body != b"wait":
                 return intent
-            await asyncio.sleep(MAX_BACKOFF)
+            await asyncio.sleep(POLL_INTERVAL)
 
     async def _abandon(self, key: str, outcome: str) -> None:
         await outlast_cancellation(self._write("receipt", b"", "fenced", key=key, outcome=outcome))
+
+    async def _verdict(self, verb: str, body: bytes, stop: Stop, /, **query: str | None) -> bytes:
+        """Makes a write, which goes on if the caller is cancelled."""
+        return (await asyncio.shield(self._write(verb, body, stop, **query))).body
 
     def _write(self, verb: str, body: bytes, stop: Stop, /, **query: str | None) -> asyncio.Task[Reply]:
         """Begins an owner's write, which only the run's leaving cancels. `stop` is what that verdict would mean."""
@@ -166,6 +241,12 @@ class Run:
     async def _read(self, part: str, **query: str) -> bytes:
         return await self._client.get(run_path(self.id, part, **query))
 
+    async def _read_optional(self, part: str) -> bytes | None:
+        try:
+            return await self._read(part)
+        except NotFound:
+            return None
+
     async def _flush(self) -> None:
         if self._events_stored:
             await self._events_stored.wait()
@@ -186,6 +267,8 @@ class Run:
             self._tasks.cancel()
 
     def _raise_if_stopped(self) -> None:
+        if self._pid != os.getpid():
+            raise RuntimeError(f"run {self.id!r} belongs to the process that forked this one")
         if self.stopped:
             raise asyncio.CancelledError(f"run {self.id!r} is no longer here: {self.stopped}")
 
@@ -216,6 +299,7 @@ class Run:
             self._stop("ended")
 
     async def _call(self, handler: Handler) -> bytes | BaseException:
+        outcome: bytes | BaseException
         try:
             self.input = await self._read("input")
             if self._event.get("checkpoints"):
@@ -225,7 +309,10 @@ class Run:
                 payload = b"" if timed_out else await self._read("signal", name=name, id=signal_id)
                 self.signal = Signal(name, signal_id, payload, timed_out)
             result = await handler(self)
-            return b"" if result is None else to_bytes(result)
+            outcome = b"" if result is None else to_bytes(result)
         # A stray cancellation or a sys.exit fails this run, and neither strands it nor ends its neighbours.
         except (Exception, BaseExceptionGroup, asyncio.CancelledError, SystemExit) as error:
-            return error
+            outcome = error
+        if self._pid != os.getpid():
+            exit_child(outcome)
+        return outcome

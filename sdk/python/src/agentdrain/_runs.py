@@ -5,10 +5,11 @@ import os
 import secrets
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
+from http import HTTPStatus
 
 import aiohttp
 
-from ._client import BROKEN, Client, duration, run_path
+from ._client import BROKEN, PATIENCE, Client, duration, run_path
 from ._errors import Conflict, RunError
 from ._model import Data, Event, Info, to_bytes
 from ._tasks import Cutoff
@@ -45,13 +46,14 @@ class Runs:
         deadline: float | None = None,
         trace: Mapping[str, str] | None = None,
     ) -> Info:
-        """Runs a handler on this pod, or raises Refused. If the ID is taken, it describes that run instead.
+        """Runs a handler on this pod, or raises Refused.
 
+        The same request again is a duplicate, which starts nothing. Any other with that ID raises Conflict.
         `key` puts the run in a thread. `expected` tells a drain whether to let it finish in place.
         `trace` is a carrier of W3C trace context.
         """
         terms = _terms(key, expected, deadline, trace)
-        return await self._post(run_path(run_id, "start", handler=handler, process=self._process, **terms), input)
+        return await self._create(run_path(run_id, "start", handler=handler, process=self._process, **terms), input)
 
     async def submit(
         self,
@@ -66,22 +68,34 @@ class Runs:
     ) -> Info:
         """`start` for any pod. The run waits until one has room."""
         terms = _terms(key, expected, deadline, trace)
-        return await self._post(run_path(run_id, "submit", handler=handler, **terms), input)
+        return await self._create(run_path(run_id, "submit", handler=handler, **terms), input)
 
     async def signal(self, run_id: str, name: str, payload: Data = b"", *, id: str | None = None) -> Info:
-        """Wakes a run, now or when it parks. A second signal with the same name and ID is ignored."""
-        return await self._post(run_path(run_id, "signal", name=name, id=id), payload)
+        """Wakes a run, now or when it parks. The same name and ID with another payload raises Conflict."""
+        return await self._create(run_path(run_id, "signal", name=name, id=id), payload)
+
+    async def answer(self, run_id: str, key: str, payload: Data = b"") -> Info:
+        """Answers a question. It raises NotFound if the run has not asked it, and Conflict if it has closed."""
+        return await self._create(run_path(run_id, "answer", key=key), payload)
 
     async def cancel(self, run_id: str) -> Info:
         """Ends a run. One that has ended keeps its outcome."""
         return await self._post(run_path(run_id, "cancel"))
 
-    async def retry(self, run_id: str, *, deadline: float | None = None) -> Info:
-        """Lets a Failed or Held run go on from its last checkpoint."""
-        return await self._post(run_path(run_id, "retry", deadline=duration(deadline)))
+    async def retry(self, run_id: str, *, deadline: float | None = None, anyway: bool = False) -> Info:
+        """Lets a Failed or Held run go on from its last checkpoint.
 
-    async def _post(self, path: str, body: Data = b"") -> Info:
-        return Info.from_json(await self._client.ask("POST", path, to_bytes(body)))
+        A turn that a later one has overtaken raises Conflict, unless `anyway` sends it to the back of its thread.
+        """
+        path = run_path(run_id, "retry", deadline=duration(deadline), anyway="true" if anyway else None)
+        return await self._post(path)
+
+    async def _post(self, path: str) -> Info:
+        return Info.from_json(await self._client.ask("POST", path))
+
+    async def _create(self, path: str, body: Data) -> Info:
+        reply = await self._client.call("POST", path, to_bytes(body), PATIENCE)
+        return Info.from_json(reply.body, duplicate=reply.status == HTTPStatus.OK)
 
     async def describe(self, run_id: str) -> Info:
         return Info.from_json(await self._client.ask("GET", run_path(run_id)))

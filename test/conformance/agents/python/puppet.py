@@ -3,14 +3,18 @@
 import asyncio
 import json
 import sys
+from collections import defaultdict
 from typing import Any
 
-from agentdrain import Agent, Error, NotDone, Run, RunError
+from agentdrain import Agent, Error, Info, NotDone, Run, RunError
 
 Command = dict[str, Any]
 
 agent = Agent()
 inboxes: dict[str, asyncio.Queue[Command]] = {}
+releases: defaultdict[tuple[str, str], asyncio.Event] = defaultdict(asyncio.Event)
+
+HANDLER_OPS = "checkpoint", "emit", "park", "ask", "reopen", "previous", "effect", "return", "throw"
 
 
 def say(**line: object) -> None:
@@ -27,16 +31,15 @@ async def work(run: Run) -> str:
     woken = run.signal and {"name": run.signal.name, "data": run.signal.payload, "timedOut": run.signal.timed_out}
     given = {"key": run.key or "", "input": run.input, "state": run.state, "signal": woken, "trace": run.trace}
     say(event="run", run=run.id, epoch=run.epoch, **given)
+    parallel = []
     try:
         while True:
             command = await inbox.get()
-            try:
-                say(id=command["id"], value=await act(run, command))
-            except Exception as error:
-                say(id=command["id"], error=code(error))
-            except asyncio.CancelledError:
-                say(id=command["id"], error=run.stopped)
-                raise
+            if command.get("parallel"):
+                parallel.append(asyncio.create_task(act_and_reply(run, command)))
+                await asyncio.sleep(0)  # The task begins before the next command does.
+                continue
+            await act_and_reply(run, command)
             if command["op"] == "return":
                 return str(command["data"])
             if command["op"] == "throw":
@@ -44,6 +47,24 @@ async def work(run: Run) -> str:
     except asyncio.CancelledError:
         say(event="left", run=run.id, why=run.stopped)
         raise
+    finally:
+        for task in parallel:
+            task.cancel()
+
+
+async def act_and_reply(run: Run, command: Command) -> None:
+    try:
+        say(id=command["id"], value=await act(run, command))
+    except Exception as error:
+        say(id=command["id"], error=code(error))
+    except asyncio.CancelledError:
+        say(id=command["id"], error=run.stopped)
+        raise
+
+
+def timeout(command: Command) -> float | None:
+    millis: int = command["timeoutMs"]
+    return 0 if millis < 0 else millis / 1000 or None
 
 
 async def act(run: Run, command: Command) -> bytes | None:
@@ -53,7 +74,11 @@ async def act(run: Run, command: Command) -> bytes | None:
         case "emit":
             await run.emit(command["data"])
         case "park":
-            await run.park(command["data"], command["name"], timeout=command["timeoutMs"] / 1000 or None)
+            await run.park(command["data"], command["name"], timeout=timeout(command))
+        case "ask":
+            return await run.ask(command["key"], command["data"], timeout=timeout(command))
+        case "reopen":
+            await run.reopen(command["key"], command["data"], timeout=timeout(command))
         case "previous":
             return await run.previous()
         case "effect":
@@ -71,10 +96,14 @@ async def effect(run: Run, command: Command) -> bytes:
                 raise RuntimeError("timed out")
             case "hang":
                 await asyncio.Event().wait()
+            case "held":
+                await releases[run.id, command["key"]].wait()
         return str(command["data"])
 
-    async def reconcile(key: str) -> str:
+    async def reconcile(key: str) -> str | None:
         say(event="reconcile", run=run.id, idempotencyKey=key)
+        if command.get("findsNothing"):
+            return None
         if not command["found"]:
             raise NotDone
         return "found"
@@ -82,19 +111,34 @@ async def effect(run: Run, command: Command) -> bytes:
     return await run.effect(
         command["key"],
         perform,
+        fingerprint=command.get("fingerprint") or None,
         idempotent=command["recovery"] == "idempotent",
         reconcile=reconcile if command["recovery"] == "reconcile" else None,
         within=command["withinMs"] / 1000 or None,
     )
 
 
-async def obey(command: Command) -> bytes | str | None:
+def summarize(info: Info) -> str:
+    questions = [{"key": q.key, "payload": q.payload, "rejected": q.rejected or ""} for q in info.questions]
+    return json.dumps(
+        {
+            "state": info.state,
+            "cause": info.cause or "",
+            "questions": questions,
+            "untakenSignals": [{"name": signal.name, "id": signal.id} for signal in info.untaken_signals],
+            "mismatch": info.mismatch and {"kind": info.mismatch.kind, "key": info.mismatch.key},
+        }
+    )
+
+
+async def obey(command: Command) -> Info | bytes | str | None:
     run_id = command["run"]
     match command["op"]:
         case "start" | "submit" as op:
             create = agent.start if op == "start" else agent.submit
-            info = await create(run_id, "work", command["data"], key=command["key"] or None, trace=command["trace"])
-            return info.state
+            return await create(run_id, "work", command["data"], key=command["key"] or None, trace=command["trace"])
+        case "info":
+            return summarize(await agent.describe(run_id))
         case "describe":
             return (await agent.describe(run_id)).state
         case "cancel":
@@ -102,7 +146,12 @@ async def obey(command: Command) -> bytes | str | None:
         case "retry":
             return (await agent.retry(run_id)).state
         case "signal":
-            return (await agent.signal(run_id, command["name"], command["data"], id=command["signalId"])).state
+            return await agent.signal(run_id, command["name"], command["data"], id=command["signalId"])
+        case "answer":
+            return await agent.answer(run_id, command["key"], command["data"])
+        case "release":
+            releases[run_id, command["key"]].set()
+            return None
         case "result":
             return await agent.result(run_id)
         case "slots":
@@ -114,7 +163,11 @@ async def obey(command: Command) -> bytes | str | None:
 
 async def answer(command: Command) -> None:
     try:
-        say(id=command["id"], value=await obey(command))
+        value = await obey(command)
+        if isinstance(value, Info):
+            say(id=command["id"], value=value.state, duplicate=value.duplicate)
+        else:
+            say(id=command["id"], value=value)
     except Exception as error:
         say(id=command["id"], error=code(error))
 
@@ -125,7 +178,7 @@ async def listen() -> None:
     async with asyncio.TaskGroup() as commands:
         async for line in lines:
             command = json.loads(line)
-            if command["op"] in ("checkpoint", "emit", "park", "previous", "effect", "return", "throw"):
+            if command["op"] in HANDLER_OPS:
                 inboxes[command["run"]].put_nowait(command)
             else:
                 commands.create_task(answer(command))
