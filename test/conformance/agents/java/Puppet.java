@@ -7,6 +7,7 @@ import io.agentdrain.NotDoneException;
 import io.agentdrain.PuppetJson;
 import io.agentdrain.Run;
 import io.agentdrain.RunFailedException;
+import io.agentdrain.RunInfo;
 import io.agentdrain.RunOptions;
 import io.agentdrain.Signal;
 import io.agentdrain.StoppedException;
@@ -15,6 +16,7 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -26,9 +28,11 @@ import java.util.concurrent.LinkedBlockingQueue;
 
 /** The Java SDK's puppet. ../../README.md says what it does. */
 final class Puppet {
-  private static final Set<String> FOR_HANDLERS = Set.of("checkpoint", "emit", "park", "previous", "effect", "return", "throw");
+  private static final Set<String> FOR_HANDLERS =
+      Set.of("checkpoint", "emit", "park", "ask", "reopen", "previous", "effect", "return", "throw");
   private static final Agent AGENT = new Agent();
   private static final Map<String, BlockingQueue<Command>> INBOXES = new ConcurrentHashMap<>();
+  private static final Map<List<String>, CountDownLatch> RELEASES = new ConcurrentHashMap<>();
 
   private record Command(Map<?, ?> fields) {
     String text(String name) {
@@ -45,13 +49,26 @@ final class Puppet {
       return text("data").getBytes(UTF_8);
     }
 
+    boolean flag(String name) {
+      return Boolean.TRUE.equals(fields.get(name));
+    }
+
     Duration millis(String name) {
-      return fields.get(name) instanceof Long millis && millis > 0 ? Duration.ofMillis(millis) : null;
+      return fields.get(name) instanceof Long millis && millis != 0 ? Duration.ofMillis(Math.max(0, millis)) : null;
+    }
+
+    CountDownLatch released() {
+      return RELEASES.computeIfAbsent(List.of(text("run"), text("key")), key -> new CountDownLatch(1));
     }
 
     void answer(Callable<Object> call) {
       try {
-        say("id", fields.get("id"), "value", call.call());
+        Object value = call.call();
+        if (value instanceof RunInfo info) {
+          say("id", fields.get("id"), "value", titled(info.state()), "duplicate", info.duplicate());
+        } else {
+          say("id", fields.get("id"), "value", value);
+        }
       } catch (Exception failure) {
         say("id", fields.get("id"), "error", code(failure));
         if (failure instanceof StoppedException stopped) {
@@ -71,8 +88,20 @@ final class Puppet {
     AGENT.handle("work", Puppet::work);
     AGENT.attached().thenRun(() -> say("event", "attached"))
         .thenCompose(attached -> AGENT.draining()).thenRun(() -> say("event", "draining"));
-    new Thread(() -> new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines().forEach(Puppet::dispatch)).start();
+    inBackground(() -> new BufferedReader(new InputStreamReader(System.in, UTF_8)).lines().forEach(Puppet::dispatch));
     AGENT.serve();
+  }
+
+  private static void inBackground(Runnable work) {
+    Thread thread = new Thread(() -> {
+      try {
+        work.run();
+      } catch (StoppedException stopped) {
+        // The handler's own thread reports that the run has left.
+      }
+    });
+    thread.setDaemon(true);
+    thread.start();
   }
 
   private static void dispatch(String line) {
@@ -80,21 +109,27 @@ final class Puppet {
     if (FOR_HANDLERS.contains(command.text("op"))) {
       INBOXES.get(command.text("run")).add(command);
     } else {
-      new Thread(() -> command.answer(() -> obey(command))).start();
+      inBackground(() -> command.answer(() -> obey(command)));
     }
   }
 
-  private static String obey(Command command) throws Exception {
+  private static Object obey(Command command) throws Exception {
     String id = command.text("run");
     RunOptions options = RunOptions.NONE.withKey(command.text("key")).withTrace(command.strings("trace"));
     Signal signal = new Signal(command.text("name"), command.text("signalId"), command.data());
     return switch (command.text("op")) {
-      case "start" -> titled(AGENT.start(id, "work", command.data(), options).state());
-      case "submit" -> titled(AGENT.submit(id, "work", command.data(), options).state());
-      case "describe" -> titled(AGENT.describe(id).state());
-      case "cancel" -> titled(AGENT.cancel(id).state());
-      case "retry" -> titled(AGENT.retry(id).state());
-      case "signal" -> titled(AGENT.signal(id, signal).state());
+      case "start" -> AGENT.start(id, "work", command.data(), options);
+      case "submit" -> AGENT.submit(id, "work", command.data(), options);
+      case "describe" -> AGENT.describe(id);
+      case "cancel" -> AGENT.cancel(id);
+      case "retry" -> AGENT.retry(id);
+      case "signal" -> AGENT.signal(id, signal);
+      case "answer" -> AGENT.answer(id, command.text("key"), command.data());
+      case "info" -> summary(AGENT.describe(id));
+      case "release" -> {
+        command.released().countDown();
+        yield null;
+      }
       case "result" -> text(AGENT.result(id));
       case "slots" -> Integer.toString(AGENT.awaitSlots());
       default -> {
@@ -103,6 +138,14 @@ final class Puppet {
         yield null;
       }
     };
+  }
+
+  private static String summary(RunInfo info) {
+    RunInfo.Mismatch mismatch = info.mismatch();
+    return json("state", titled(info.state()), "cause", info.cause(),
+        "questions", info.questions().stream().map(q -> Map.of("key", q.key(), "payload", q.payload(), "rejected", q.rejected())).toList(),
+        "untakenSignals", info.untakenSignals().stream().map(s -> Map.of("name", s.name(), "id", s.id())).toList(),
+        "mismatch", mismatch == null ? null : Map.of("kind", mismatch.kind(), "key", mismatch.key()));
   }
 
   private static byte[] work(Run run) throws Exception {
@@ -114,6 +157,10 @@ final class Puppet {
     try {
       while (true) {
         Command command = next(run, inbox);
+        if (command.flag("parallel")) {
+          inBackground(() -> command.answer(() -> act(run, command)));
+          continue;
+        }
         command.answer(() -> act(run, command));
         if (command.text("op").equals("return")) {
           return command.data();
@@ -142,6 +189,10 @@ final class Puppet {
       case "checkpoint" -> run.checkpoint(command.data());
       case "emit" -> run.emit(command.data());
       case "park" -> run.park(command.data(), command.text("name"), command.millis("timeoutMs"));
+      case "reopen" -> run.reopen(command.text("key"), command.text("data"), command.millis("timeoutMs"));
+      case "ask" -> {
+        return run.ask(command.text("key"), command.data(), command.millis("timeoutMs")).map(Puppet::text).orElse(null);
+      }
       case "previous" -> {
         return run.previous().map(Puppet::text).orElse(null);
       }
@@ -158,19 +209,26 @@ final class Puppet {
       case "idempotent" -> EffectOptions.idempotent();
       case "reconcile" -> EffectOptions.reconcile(key -> {
         say("event", "reconcile", "run", run.id(), "idempotencyKey", key);
-        if (Boolean.TRUE.equals(command.fields().get("found"))) {
+        if (command.flag("findsNothing")) {
+          return null;
+        }
+        if (command.flag("found")) {
           return "found".getBytes(UTF_8);
         }
         throw new NotDoneException("not found");
       });
       default -> EffectOptions.NONE;
     };
+    if (!command.text("fingerprint").isEmpty()) {
+      options = options.withFingerprint(command.text("fingerprint"));
+    }
     return run.effect(command.text("key"), options.within(command.millis("withinMs")), key -> {
       say("event", "perform", "run", run.id(), "idempotencyKey", key);
       switch (command.text("perform")) {
         case "not-done" -> throw new NotDoneException("refused");
         case "error" -> throw new IOException("timed out");
         case "hang" -> new CountDownLatch(1).await();
+        case "held" -> command.released().await();
         default -> { }
       }
       return command.data();
@@ -188,12 +246,16 @@ final class Puppet {
   }
 
   private static synchronized void say(Object... pairs) {
-    Map<Object, Object> line = new HashMap<>();
-    for (int i = 0; i < pairs.length; i += 2) {
-      line.put(pairs[i], pairs[i + 1]);
-    }
-    System.out.writeBytes((PuppetJson.write(line) + "\n").getBytes(UTF_8));
+    System.out.writeBytes((json(pairs) + "\n").getBytes(UTF_8));
     System.out.flush();
+  }
+
+  private static String json(Object... pairs) {
+    Map<Object, Object> object = new HashMap<>();
+    for (int i = 0; i < pairs.length; i += 2) {
+      object.put(pairs[i], pairs[i + 1]);
+    }
+    return PuppetJson.write(object);
   }
 
   private static String text(byte[] data) {

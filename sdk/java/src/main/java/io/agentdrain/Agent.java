@@ -78,14 +78,17 @@ public final class Agent {
     attachment.handlers.put(name, handler);
   }
 
-  /** Takes runs until the JVM begins to exit, as on SIGTERM. Its one shutdown hook then calls {@link #shutdown}. */
+  /**
+   * Takes runs until the JVM begins to exit, as on SIGTERM. Its one shutdown hook then calls {@link #shutdown}.
+   * It throws IllegalStateException if the sidecar refuses this process, or is older than this SDK.
+   */
   public void serve() throws InterruptedException {
     Runtime.getRuntime().addShutdownHook(new Thread(this::shutdown, "agentdrain-shutdown"));
     attach();
     try {
       attachment.detached.get();
     } catch (ExecutionException refused) {
-      throw new IllegalStateException("the sidecar did not accept this process", refused.getCause());
+      throw new IllegalStateException("this process cannot take runs: " + refused.getCause().getMessage(), refused.getCause());
     } finally {
       if (attachment.detached.isDone()) {
         shutdown();
@@ -115,9 +118,12 @@ public final class Agent {
     return attachment.draining.isDone();
   }
 
-  /** Runs a handler on this pod, or is refused. If the ID is taken, it describes that run and starts nothing. */
+  /**
+   * Runs a handler on this pod, or is refused. The same ID, handler, key and input again start nothing, and the
+   * description is marked as a duplicate. Anything else under an ID that is taken is a conflict.
+   */
   public RunInfo start(String id, String handler, byte[] input, RunOptions options) throws InterruptedException {
-    return post(options.addTo(Route.run(id, "start").with("handler", handler).with("process", attachment.process)), input);
+    return deliver(options.addTo(Route.run(id, "start").with("handler", handler).with("process", attachment.process)), input);
   }
 
   public RunInfo start(String id, String handler, byte[] input) throws InterruptedException {
@@ -130,7 +136,7 @@ public final class Agent {
 
   /** Is start for any pod. The run waits until one has room. */
   public RunInfo submit(String id, String handler, byte[] input, RunOptions options) throws InterruptedException {
-    return post(options.addTo(Route.run(id, "submit").with("handler", handler)), input);
+    return deliver(options.addTo(Route.run(id, "submit").with("handler", handler)), input);
   }
 
   public RunInfo submit(String id, String handler, byte[] input) throws InterruptedException {
@@ -143,17 +149,29 @@ public final class Agent {
 
   /** Wakes a run, from any pod. If the run has yet to park for the signal, it is kept until then. */
   public RunInfo signal(String id, Signal signal) throws InterruptedException {
-    return post(Route.run(id, "signal").with("name", signal.name()).with("id", signal.id()), signal.payload());
+    return deliver(Route.run(id, "signal").with("name", signal.name()).with("id", signal.id()), signal.payload());
+  }
+
+  /**
+   * Closes a run's question, from any pod. The same answer again is a duplicate. It throws with the code conflict if
+   * the question has closed in any other way, and not_found if the run has not asked it.
+   */
+  public RunInfo answer(String id, String key, byte[] answer) throws InterruptedException {
+    return deliver(Route.run(id, "answer").with("key", key), answer);
+  }
+
+  public RunInfo answer(String id, String key, String answer) throws InterruptedException {
+    return answer(id, key, answer.getBytes(UTF_8));
   }
 
   /** Ends a run, wherever it is. One that has ended keeps its outcome. */
   public RunInfo cancel(String id) throws InterruptedException {
-    return post(Route.run(id, "cancel"), null);
+    return post(Route.run(id, "cancel"));
   }
 
   /** Lets a Failed or Held run go on from its last checkpoint, with a new deadline unless that is null. */
   public RunInfo retry(String id, Duration deadline) throws InterruptedException {
-    return post(Route.run(id, "retry").with("deadline", deadline), null);
+    return post(Route.run(id, "retry").with("deadline", deadline));
   }
 
   public RunInfo retry(String id) throws InterruptedException {
@@ -161,7 +179,7 @@ public final class Agent {
   }
 
   public RunInfo describe(String id) throws InterruptedException {
-    return RunInfo.parse(client.ask(Route.run(id, ""), null));
+    return RunInfo.parse(client.tryAWhile(Route.run(id, ""), null).body());
   }
 
   /** Waits for a run to end, through handoffs and outages, and while it is Held. */
@@ -254,7 +272,13 @@ public final class Agent {
     return stopped.join();
   }
 
-  private RunInfo post(Route route, byte[] body) throws InterruptedException {
-    return RunInfo.parse(client.ask(route, Objects.requireNonNullElse(body, Client.EMPTY)));
+  /** Posts an input, a signal or an answer. The status is 201 only the first time. */
+  private RunInfo deliver(Route route, byte[] body) throws InterruptedException {
+    Reply reply = client.tryAWhile(route, Objects.requireNonNullElse(body, Client.EMPTY));
+    return RunInfo.parse(reply.body(), reply.status() == 200);
+  }
+
+  private RunInfo post(Route route) throws InterruptedException {
+    return RunInfo.parse(client.tryAWhile(route, Client.EMPTY).body());
   }
 }

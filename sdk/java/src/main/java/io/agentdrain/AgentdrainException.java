@@ -26,7 +26,7 @@ public final class AgentdrainException extends RuntimeException {
     return new AgentdrainException("", status, base + " answered with the status " + status);
   }
 
-  /** Returns the protocol's code: refused, unavailable, not_found, conflict, too_large or invalid. */
+  /** Returns the protocol's code: refused, unavailable, not_found, conflict, too_large or invalid; or else expired. */
   public String code() {
     return code;
   }

@@ -17,6 +17,9 @@ import java.util.function.BiConsumer;
 /** Keeps the process attached to the sidecar, and runs what it is given. */
 final class Attachment {
   private static final Duration DEFAULT_CLEANUP = Duration.ofSeconds(4);
+  // The first level of the protocol that has questions and fingerprints. An older sidecar would
+  // ignore a fingerprint, and so could give one call the receipt of another.
+  private static final int REQUIRED_LEVEL = 2;
 
   final String process = UUID.randomUUID().toString();
   final Map<String, Handler> handlers = new ConcurrentHashMap<>();
@@ -71,8 +74,14 @@ final class Attachment {
   private synchronized void receive(Json.Fields event) {
     life.check();
     switch (event.text("type")) {
-      // What users chain to these must not hold up the stream.
-      case "attached" -> attached.completeAsync(() -> null, threads);
+      case "attached" -> {
+        if (event.number("level") < REQUIRED_LEVEL) {
+          throw new IllegalStateException(
+              "the sidecar is too old for this SDK: upgrade the operator (or agentdrain-local), and replace this pod");
+        }
+        // What users chain to this, or to draining, must not hold up the stream.
+        attached.completeAsync(() -> null, threads);
+      }
       case "drain" -> draining.completeAsync(() -> null, threads);
       case "run" -> {
         Run run = new Run(client, outbox, event);
@@ -101,7 +110,7 @@ final class Attachment {
       return DEFAULT_CLEANUP;
     }
     try {
-      long millis = Json.fields(client.ask(route("drain"), Client.EMPTY)).number("cleanupMillis");
+      long millis = Json.fields(client.tryAWhile(route("drain"), Client.EMPTY).body()).number("cleanupMillis");
       // The end of the drain may overtake a run's "stop".
       long moment = System.nanoTime() + TimeUnit.SECONDS.toNanos(1);
       for (Run run : runs.values()) {

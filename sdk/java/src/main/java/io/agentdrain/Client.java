@@ -15,6 +15,8 @@ import java.util.concurrent.TimeUnit;
 /** Speaks the loopback protocol. Every request in it may be repeated. */
 final class Client {
   static final byte[] EMPTY = {};
+  /** The pause before a write that was told to wait is made again. */
+  static final long POLL_MILLIS = 50;
   static final long MAX_BACKOFF_MILLIS = 250;
   private static final int MAX_BODY = 32 << 20;
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
@@ -44,8 +46,8 @@ final class Client {
   }
 
   /** Is for a caller who has a caller of its own, and so gives up after a while. */
-  byte[] ask(Route route, byte[] body) throws InterruptedException {
-    return retry(PATIENCE_NANOS, () -> once(route, body)).body();
+  Reply tryAWhile(Route route, byte[] body) throws InterruptedException {
+    return retry(PATIENCE_NANOS, () -> once(route, body));
   }
 
   byte[] read(Route route) throws InterruptedException {
@@ -134,6 +136,9 @@ final class Client {
       error = Json.fields(reply.body());
     } catch (IllegalArgumentException notJson) {
       throw AgentdrainException.notASidecar(base, status);
+    }
+    if (error.flag("expired")) {
+      throw new AgentdrainException("expired", 410, error.text("message"));
     }
     throw new AgentdrainException(error.text("code"), status, error.text("message"));
   }

@@ -1,7 +1,5 @@
 package io.agentdrain;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -12,7 +10,7 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
   byte[] make() throws Exception {
     Route receipt = run.route("receipt").with("key", key);
     Reply intent = intend();
-    if (verdict(intent).equals("replay")) {
+    if (intent.verdict().equals("replay")) {
       return run.read(receipt);
     }
     try {
@@ -31,13 +29,14 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
   }
 
   private Reply intend() throws InterruptedException {
-    Route route = run.route("intent").with("key", key).with("recovery", options.recovery).with("duration", options.limit);
+    Route route = run.route("intent").with("key", key).with("recovery", options.recovery).with("duration", options.limit)
+        .with("fingerprint", options.fingerprint);
     while (!Thread.interrupted()) {
       Reply intent = run.writeWhole(route, Client.EMPTY, StoppedException.Reason.FENCED);
-      if (!verdict(intent).equals("wait")) {
+      if (!intent.verdict().equals("wait")) {
         return intent;
       }
-      Thread.sleep(Client.MAX_BACKOFF_MILLIS);
+      run.pause();
     }
     throw new InterruptedException();
   }
@@ -65,19 +64,23 @@ record EffectAttempt(Run run, String key, EffectOptions options, Effect perform)
   }
 
   private byte[] call(Reply intent) throws Exception {
-    String idempotencyKey = intent.idempotencyKey();
-    if (verdict(intent).equals("reconcile")) {
-      try {
-        return options.find.call(idempotencyKey);
-      } catch (NotDoneException absent) {
-        run.throwIfStopped();
+    if (intent.verdict().equals("reconcile")) {
+      byte[] found = find(intent.idempotencyKey());
+      if (found != null) {
+        return found;
       }
+      run.throwIfStopped();
     }
-    return perform.call(idempotencyKey);
+    return perform.call(intent.idempotencyKey());
   }
 
-  private static String verdict(Reply intent) {
-    return new String(intent.body(), UTF_8);
+  /** Returns null if the earlier attempt did not happen. */
+  private byte[] find(String idempotencyKey) throws Exception {
+    try {
+      return options.find.call(idempotencyKey);
+    } catch (NotDoneException absent) {
+      return null;
+    }
   }
 
   private static final class Overdue extends RuntimeException {

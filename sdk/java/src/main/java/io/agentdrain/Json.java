@@ -27,6 +27,14 @@ final class Json {
       return values.get(name) instanceof Long number ? number : 0;
     }
 
+    boolean flag(String name) {
+      return Boolean.TRUE.equals(values.get(name));
+    }
+
+    List<Fields> objects(String name) {
+      return list(name).stream().map(Fields::of).toList();
+    }
+
     List<?> list(String name) {
       return values.get(name) instanceof List<?> list ? list : List.of();
     }

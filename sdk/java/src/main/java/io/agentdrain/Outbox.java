@@ -90,8 +90,7 @@ final class Outbox {
 
   private void deliver(byte[] batch, Map<Run.Claim, Sender> included) throws InterruptedException {
     try {
-      for (Object item : Json.fields(client.persist(new Route("/v1/events"), batch).body()).list("refused")) {
-        Json.Fields refused = Json.Fields.of(item);
+      for (Json.Fields refused : Json.fields(client.persist(new Route("/v1/events"), batch).body()).objects("refused")) {
         refuse(included.get(Run.Claim.of(refused)), new AgentdrainException(refused.text("code"), 409, refused.text("message")));
       }
     } catch (AgentdrainException refusal) {

@@ -7,6 +7,8 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
@@ -30,8 +32,10 @@ public final class Run {
   private final Outbox outbox;
   private final Outbox.Sender events = new Outbox.Sender(this);
   private final Json.Fields assignment;
-  // Keeps writes in the order of their seq.
-  private final ReentrantLock writing = new ReentrantLock();
+  // Keeps writes in the order of their seq. It is fair, so questions that other threads are
+  // waiting to open are opened before the first of them parks the run.
+  private final ReentrantLock writing = new ReentrantLock(true);
+  private final Set<Thread> insideEffects = ConcurrentHashMap.newKeySet();
   private long seq;
   private byte[] input;
   private byte[] state;
@@ -83,9 +87,18 @@ public final class Run {
     scope.check();
   }
 
-  /** Stores the state that a successor would need, and returns once that is on disk. With the ledger down, it waits. */
+  /**
+   * Stores the state that a successor would need, and returns once that is on disk. With the ledger down, it waits.
+   * If the run must move while other threads have effects in flight, it waits for their receipts.
+   */
   public void checkpoint(byte[] state) throws InterruptedException {
-    flushAndWrite(route("checkpoint"), state, StoppedException.Reason.HANDED_OFF);
+    // Inside an effect's own call, it would wait for itself.
+    Route route = isInsideEffect() ? route("checkpoint") : route("checkpoint").with("mayWait", true);
+    Reply reply = flushAndWrite(route, state, StoppedException.Reason.HANDED_OFF);
+    while (reply.verdict().equals("wait")) {
+      pause();
+      reply = write(route("yield"), Client.EMPTY, StoppedException.Reason.HANDED_OFF);
+    }
   }
 
   public void checkpoint(String state) throws InterruptedException {
@@ -93,7 +106,7 @@ public final class Run {
   }
 
   /**
-   * Stores the state and frees the pod, until a signal of this name or the timeout, which may be null.
+   * Stores the state and frees the pod, until a signal of this name or the timeout, which is null for none.
    * It always throws, and has a type so that a handler can say {@code return run.park(...)}.
    */
   public byte[] park(byte[] state, String name, Duration timeout) throws InterruptedException {
@@ -103,6 +116,46 @@ public final class Run {
 
   public byte[] park(String state, String name, Duration timeout) throws InterruptedException {
     return park(state.getBytes(UTF_8), name, timeout);
+  }
+
+  /**
+   * Returns the answer to a question, or empty if it timed out. If the question is still open, the run parks and this
+   * throws {@link StoppedException}. When the question closes, the handler is called again from its last checkpoint.
+   *
+   * @param key unique in the run. If it comes again with another question the run is Held, so checkpoint whatever the
+   *     question is made from before you ask.
+   * @param timeout null for none. Zero or less runs out at once.
+   */
+  public Optional<byte[]> ask(String key, byte[] question, Duration timeout) throws InterruptedException {
+    if (isInsideEffect()) {
+      throw new IllegalStateException(
+          "question " + Json.write(key) + " is asked inside an effect, where the run cannot park: ask it before the effect");
+    }
+    return new Asking(this, key, timeout).awaitAnswer(question);
+  }
+
+  public Optional<byte[]> ask(String key, String question, Duration timeout) throws InterruptedException {
+    return ask(key, question.getBytes(UTF_8), timeout);
+  }
+
+  /**
+   * Makes a question visible and answerable, and does not park. To have several open at once, open each, and then
+   * ask each with the same arguments.
+   */
+  public void openQuestion(String key, byte[] question, Duration timeout) throws InterruptedException {
+    new Asking(this, key, timeout).open(question);
+  }
+
+  public void openQuestion(String key, String question, Duration timeout) throws InterruptedException {
+    openQuestion(key, question.getBytes(UTF_8), timeout);
+  }
+
+  /**
+   * Discards an answer that the handler cannot use, and opens its question again with a new timeout, which is null for
+   * none. The description shows the first KiB of the reason. Ask again to wait for the next answer.
+   */
+  public void reopen(String key, String reason, Duration timeout) throws InterruptedException {
+    new Asking(this, key, timeout).reopen(reason);
   }
 
   /** Appends to the run's stream. It waits only for room in a bounded buffer. The next checkpoint covers it. */
@@ -117,7 +170,10 @@ public final class Run {
     emit(data.getBytes(UTF_8));
   }
 
-  /** Returns the result of the last run with this one's key to succeed. */
+  /**
+   * Returns the result of the last run with this one's key to succeed. It throws an {@link AgentdrainException} with
+   * the code expired if there was one, and retention has removed it.
+   */
   public Optional<byte[]> previous() throws InterruptedException {
     try {
       return Optional.of(read(route("previous")));
@@ -136,9 +192,21 @@ public final class Run {
   /**
    * Calls perform once for a key, on this thread, however often the step is repeated: a repeat gets the stored result.
    * It throws what perform does, or a TimeoutException if the options' limit interrupts it.
+   * Give the options a fingerprint, so that a call with other arguments never gets this one's result.
    */
   public byte[] effect(String key, EffectOptions options, Effect perform) throws Exception {
-    return scope.call(() -> new EffectAttempt(this, key, options, perform).make());
+    boolean outermost = insideEffects.add(Thread.currentThread());
+    try {
+      return scope.call(() -> new EffectAttempt(this, key, options, perform).make());
+    } finally {
+      if (outermost) {
+        insideEffects.remove(Thread.currentThread());
+      }
+    }
+  }
+
+  private boolean isInsideEffect() {
+    return insideEffects.contains(Thread.currentThread());
   }
 
   void stop(StoppedException.Reason reason) {
@@ -160,10 +228,22 @@ public final class Run {
     });
   }
 
-  private void flushAndWrite(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
+  /** Waits between the tries of a write. It holds no lock, so the receipts that are awaited get through. */
+  void pause() throws InterruptedException {
+    scope.call(() -> {
+      Thread.sleep(Client.POLL_MILLIS);
+      return null;
+    });
+  }
+
+  Reply flushAndWrite(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
     Objects.requireNonNull(body, "state");
     flush();
-    scope.call(() -> {
+    return write(route, body, ifStopped);
+  }
+
+  Reply write(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
+    return scope.call(() -> {
       writing.lockInterruptibly();
       try {
         return send(numbered(route), body, ifStopped);
@@ -191,7 +271,7 @@ public final class Run {
   private Reply send(Route route, byte[] body, StoppedException.Reason ifStopped) throws InterruptedException {
     try {
       Reply reply = client.persist(route, body);
-      if (new String(reply.body(), UTF_8).equals("stop")) {
+      if (reply.verdict().equals("stop")) {
         stop(ifStopped);
         scope.check();
       }
@@ -257,7 +337,7 @@ public final class Run {
       Json.Fields woken = new Json.Fields(values);
       String name = woken.text("name");
       String id = woken.text("id");
-      boolean timedOut = Boolean.TRUE.equals(values.get("timedOut"));
+      boolean timedOut = woken.flag("timedOut");
       signal = new Signal(name, id, timedOut ? Client.EMPTY : read(route("signal").with("name", name).with("id", id)), timedOut);
     }
   }

@@ -8,7 +8,7 @@ public final class StoppedException extends RuntimeException {
   public enum Reason {
     /** The checkpoint is stored, and another pod goes on from it. */
     HANDED_OFF,
-    /** The checkpoint is stored, and the run waits for its signal. */
+    /** The run waits on no pod, for a signal or an answer. */
     PARKED,
     /** The run was cancelled, or passed its deadline. */
     CANCELLED,

@@ -117,6 +117,34 @@ final class AgentTest {
     with(handler, agent -> agent.result(ID));
   }
 
+  static void opensSeveralQuestionsBeforeItParks() throws Exception {
+    CountDownLatch opened = new CountDownLatch(1);
+    Handler handler = run -> {
+      run.openQuestion("flight", "which flight?", null);
+      run.openQuestion("hotel", "which hotel?", Duration.ofHours(1));
+      opened.countDown();
+      String flight = new String(run.ask("flight", "which flight?", null).orElseThrow(), UTF_8);
+      String hotel = new String(run.ask("hotel", "which hotel?", Duration.ofHours(1)).orElseThrow(), UTF_8);
+      return (flight + ", " + hotel).getBytes(UTF_8);
+    };
+    with(handler, agent -> {
+      opened.await();
+      List<RunInfo.Question> questions = agent.describe(ID).questions();
+      Tests.equal(List.of("which flight?", "which hotel?"), questions.stream().map(RunInfo.Question::payload).toList());
+      Tests.equal(null, questions.get(0).until());
+      Tests.equal(Duration.ofHours(1), Duration.between(questions.get(1).asked(), questions.get(1).until()));
+      agent.answer(ID, "hotel", "the small one");
+      agent.answer(ID, "flight", "the early one");
+      Tests.equal("the early one, the small one", new String(agent.result(ID), UTF_8));
+    });
+  }
+
+  static void refusesAQuestionInsideAnEffect() throws Exception {
+    Handler handler = run -> run.effect("mail", key -> run.ask("approval", "send it?", null).orElseThrow());
+    with(handler, agent ->
+        Tests.equal(true, Tests.thrown(RunFailedException.class, () -> agent.result(ID)).getMessage().contains("inside an effect")));
+  }
+
   static void refusesBadInputByName() throws Exception {
     Handler handler = run -> {
       throw new StackOverflowError("too deep");

@@ -15,7 +15,8 @@ import java.util.concurrent.TimeoutException;
 final class Tests {
   public static void main(String[] args) {
     int failures = 0;
-    for (Class<?> suite : List.of(JsonTest.class, ShutdownTest.class, AgentTest.class, CallsTest.class, ManualTest.class)) {
+    for (Class<?> suite : List.of(
+        JsonTest.class, FingerprintTest.class, ShutdownTest.class, AgentTest.class, CallsTest.class, ManualTest.class)) {
       for (Method test : suite.getDeclaredMethods()) {
         if (!Modifier.isPrivate(test.getModifiers())) {
           failures += passes(test) ? 0 : 1;
