@@ -198,6 +198,23 @@ var _ = Describe("The plugin", func() {
 		Expect(p.do("describe W r -o yaml")).To(ContainSubstring("state: %s", run.Succeeded))
 	})
 
+	It("shows a question's text only to those who may read payloads, and answers it", func() {
+		p.extra["ask"] = func(ctx context.Context, r *agentdrain.Run) ([]byte, error) {
+			return r.Ask(ctx, "refund", []byte("refund $5?\n\x1b[2J"), 0)
+		}
+		p.deploy(1)
+		p.do("submit W r --handler ask")
+		Eventually(func() string { return p.do("describe W r") }).Should(And(
+			ContainSubstring("Parked"), ContainSubstring("  | refund $5?\n  | \\x1b[2J\n"), ContainSubstring("answer --key=refund")))
+		viewer := adminToken(p.key.Namespace, admin.ViewerAccount(p.key.Name))
+		Expect(p.mustCall(viewer, "GET show?run=r", "")).To(And(ContainSubstring(`"key":"refund"`), Not(ContainSubstring("$5"))))
+
+		Expect(p.do("answer W r --key refund --data yes")).To(HavePrefix("Answered."))
+		Expect(p.result("r")).To(Equal("yes"))
+		Expect(p.exits(cli.ExitFailed, "answer W r --key refund --data no")).To(ContainSubstring("another answer"))
+		Expect(p.do("read W r answer --key refund")).To(Equal("yes"))
+	})
+
 	It("says which right is missing, and leaves no account for a mistyped name", func() {
 		p.deploy(0)
 		p.exits(cli.ExitNotFound, "runs mistyped")
