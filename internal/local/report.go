@@ -19,8 +19,8 @@ import (
 
 const (
 	// workloadID is the store's number for the first workload of a file, and local mode has no other.
-	workloadID store.WorkloadID = 1
-	maxNamed                    = 10
+	workloadID = store.WorkloadID(1)
+	maxNamed   = 10
 	// maxHeld bounds the work of each look at the Held runs.
 	maxHeld      = 1000
 	readPatience = 5 * time.Second

@@ -4,6 +4,7 @@ package keeper
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -41,7 +42,7 @@ func (l *Lock) Start(command []string, environment string, cleanup time.Duration
 			_ = writer.Close()
 			return nil, err
 		}
-		defer syscall.Close(fd) //nolint:errcheck // Nothing was written.
+		defer syscall.Close(fd)
 		args = append(args, strconv.Itoa(fd))
 	}
 	keeper := exec.CommandContext(context.Background(), self, append(append(args, cleanup.String()), command...)...) //nolint:gosec // This program.
@@ -90,7 +91,7 @@ func reap(child, options int) (state syscall.WaitStatus, changed, childless bool
 		var next syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &next, syscall.WNOHANG|options, nil)
 		if pid <= 0 {
-			return state, changed, err == syscall.ECHILD //nolint:errorlint // A system call's error is not wrapped.
+			return state, changed, errors.Is(err, syscall.ECHILD)
 		}
 		if pid == child {
 			state, changed = next, true
