@@ -52,3 +52,13 @@ func TestARunIsReportedOnceEachTimeThatItIsHeld(t *testing.T) {
 	m.Eventually(session.Terminate()).Should(gexec.Exit(0))
 	m.Expect(strings.Count(string(session.Err.Contents()), "Runs are Held")).To(Equal(2))
 }
+
+func TestEachMistypedHandlerIsReportedOnce(t *testing.T) {
+	m := newMachine(t)
+	session := m.start(append([]string{"--admin", "127.0.0.1:0"}, withPuppet("a=stuk", "b=stuk", "c=stuk", "d=stuk")...)...)
+	m.Eventually(session.Err).Should(gbytes.Say(`does not have.* handler=stuk has="effect, prompt, stuck, tool" runs="?a`))
+	m.Expect(m.status("POST", m.capture(session.Err, `is at (.+)\n`)+"submit?run=e&handler=tol", nil)).To(Equal(201))
+	m.Eventually(session.Err).Should(gbytes.Say(`does not have.* handler=tol .* runs=e\n`))
+	m.Eventually(session.Terminate()).Should(gexec.Exit(0))
+	m.Expect(strings.Count(string(session.Err.Contents()), "does not have")).To(Equal(2))
+}

@@ -182,6 +182,11 @@ func (p *Pod) watch(ctx context.Context) error {
 	defer p.reporter.newlyHeld(ctx)
 	for {
 		p.reporter.newlyHeld(ctx)
+		// The same declaration again changes nothing. The ledger logs its own failures.
+		if view, err := p.control.Declare(ctx, p.declaration()); err == nil {
+			p.reporter.newlyUnhandled(ctx, view.Unhandled, p.sidecar.Handlers())
+			p.reporter.newlyHung(view.Hung)
+		}
 		select {
 		case <-ctx.Done():
 			return nil

@@ -21,14 +21,15 @@ const (
 	// workloadID is the store's number for the first workload of a file, and local mode has no other.
 	workloadID = store.WorkloadID(1)
 	maxNamed   = 10
-	// maxHeld bounds the work of each look at the Held runs.
-	maxHeld      = 1000
+	// maxListed bounds the work of each look at the Held or the Pending runs. The newest are read.
+	maxListed    = 1000
 	readPatience = 5 * time.Second
 )
 
 // remedies say what to do about each cause of a Held run.
 var remedies = map[run.Cause]string{
 	run.CauseUnknownEffect: "An effect began and has no receipt. Check whether it happened, then POST resolve?run=ID&outcome=done (or not-done, or fail)",
+	run.CauseMismatch:      "The key of an effect or a question came again with other content; show?run=ID names it. Fix the agent, then POST retry?run=ID or cancel?run=ID",
 	run.CauseCrashLoop:     "The agent died --max-crashes times in a row on each. Fix it, then POST retry?run=ID or cancel?run=ID",
 	run.CauseStepTimeout:   "A step passed --step-timeout again and again. Fix it or raise that, then POST retry?run=ID or cancel?run=ID",
 	run.CauseInterrupted:   "Each stopped between checkpoints, under --resume Manual. POST retry?run=ID or cancel?run=ID",
@@ -41,6 +42,10 @@ type reporter struct {
 	log     *slog.Logger
 	// held has the time at which each run that was reported became Held.
 	held map[string]time.Time
+	// missingFor counts the looks in a row at which each handler was missing.
+	missingFor map[string]int
+	// hung has the runs that were hung at the last look.
+	hung []run.SampledRun
 }
 
 func newReporter(from store.Store, options Options) *reporter {
@@ -103,7 +108,7 @@ func fateOf(r *run.Run) string {
 
 // newlyHeld warns of each run once for each time that it is Held.
 func (r *reporter) newlyHeld(ctx context.Context) {
-	runs, err := r.list(ctx, run.Held, maxHeld)
+	runs, err := r.list(ctx, run.Held, maxListed)
 	if err != nil {
 		return
 	}
@@ -125,7 +130,56 @@ func (r *reporter) newlyHeld(ctx context.Context) {
 	}
 }
 
-// names lists the first few IDs. The log escapes them.
+// newlyUnhandled warns once of each handler that runs wait for and the agent lacks.
+func (r *reporter) newlyUnhandled(ctx context.Context, unhandled run.Sample, handlers []string) {
+	// An agent that has yet to attach may have just been given the handler.
+	if len(handlers) == 0 {
+		return
+	}
+	waiting := map[string][]string{}
+	for _, each := range unhandled.Runs {
+		waiting[each.Handler] = append(waiting[each.Handler], each.ID)
+	}
+	if unhandled.Count > len(unhandled.Runs) {
+		// The sample has only the oldest, and would hide a second mistake behind the first.
+		pending, _ := r.list(ctx, run.Pending, maxListed)
+		for _, each := range pending {
+			if !slices.Contains(waiting[each.Handler], each.ID) {
+				waiting[each.Handler] = append(waiting[each.Handler], each.ID)
+			}
+		}
+	}
+	missingFor := map[string]int{}
+	for _, handler := range slices.Sorted(maps.Keys(waiting)) {
+		if slices.Contains(handlers, handler) {
+			continue
+		}
+		missingFor[handler] = r.missingFor[handler] + 1
+		// Waiting for a second look gives the agent's other processes time to attach.
+		if missingFor[handler] == 2 {
+			r.log.Warn("Runs wait for a handler that the agent does not have. Add the handler, or cancel them and submit them under new IDs",
+				"handler", handler, "has", names(handlers), "runs", names(waiting[handler]))
+		}
+	}
+	r.missingFor = missingFor
+}
+
+// newlyHung warns once of each step that has lasted far too long. The sample has the longest few.
+func (r *reporter) newlyHung(hung run.Sample) {
+	var ids []string
+	for _, each := range hung.Runs {
+		if !slices.Contains(r.hung, each) {
+			ids = append(ids, each.ID)
+		}
+	}
+	r.hung = hung.Runs
+	if len(ids) > 0 {
+		r.log.Warn("Runs have gone over a minute without a checkpoint, and may be hung. A stop would cut them off. "+
+			"Checkpoint more often or raise --grace; --step-timeout fences such a step", "runs", names(ids), "total", hung.Count)
+	}
+}
+
+// names lists the first few IDs or handlers. The log escapes them.
 func names(ids []string) string {
 	if len(ids) > maxNamed {
 		return fmt.Sprintf("%s and %d more", strings.Join(ids[:maxNamed], ", "), len(ids)-maxNamed)

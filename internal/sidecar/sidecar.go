@@ -12,8 +12,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,6 +65,17 @@ func New(options Options) (*Sidecar, error) {
 		config: options.Config, log: options.Log, pod: p, guard: guard, uploads: make(gate, maxUploads),
 		link: newLink(options.Config.Ledger, pki.ClientTLS(roots), options.Token, p, options.Log),
 	}, nil
+}
+
+// Handlers lists the handlers of the attached processes, in order.
+func (s *Sidecar) Handlers() []string {
+	s.pod.mu.Lock()
+	defer s.pod.mu.Unlock()
+	handlers := map[string]bool{}
+	for _, process := range s.pod.processes {
+		maps.Copy(handlers, process.handlers)
+	}
+	return slices.Sorted(maps.Keys(handlers))
 }
 
 // Serve answers the agent on one listener and the kubelet on the other, until ctx ends.
