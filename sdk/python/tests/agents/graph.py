@@ -37,10 +37,11 @@ class FileSaver(InMemorySaver):
         self.record("put_writes", config, list(writes), task_id, task_path)
 
     def put(self, config, checkpoint, metadata, versions):
-        stored = self.record("put", config, checkpoint, metadata, versions)
-        if "zombie" in checkpoint["channel_values"].get("path", ()):
+        if fate == "zombie" and "b" in checkpoint["channel_values"].get("path", ()):
+            checkpoint["channel_values"]["path"] = ["input", "a", "zombie"]
+            self.record("put", config, checkpoint, metadata, versions)
             os.kill(os.getpid(), signal.SIGKILL)
-        return stored
+        return self.record("put", config, checkpoint, metadata, versions)
 
 
 class State(TypedDict):
@@ -54,7 +55,7 @@ def node(name):
             await agent.draining.wait()
         if name == "b" and fate == "hang":
             await asyncio.Event().wait()
-        return {"path": ["zombie" if name == "b" and fate == "zombie" else name]}
+        return {"path": [name]}
 
     return visit
 
