@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { aborted, Latch, Scope } from "./abort.js";
 import { json, retry } from "./client.js";
 import { Stopped, unreachable } from "./errors.js";
+import { type Log, logToConsole } from "./log.js";
 import { Outbox, type RefusedEvents } from "./outbox.js";
 import { Ownership } from "./ownership.js";
 import { execute, type Grant, type Handler } from "./run.js";
@@ -15,12 +16,14 @@ const defaultCleanupMs = 4000;
 const lastRepliesMs = 1000;
 const exitAfterMs = 100;
 const idleSweepMs = 20;
+/** A sidecar below this level would silently ignore fingerprints. */
+const neededLevel = 2;
 
 export interface AgentOptions {
   /** The sidecar's host and port. The default is $AGENTDRAIN_ADDRESS, or the pod's own. */
   address?: string;
   /** Replaces console.error. */
-  log?: (message: string, error: unknown) => void;
+  log?: Log;
 }
 
 interface Claim {
@@ -28,13 +31,17 @@ interface Claim {
   epoch: number;
 }
 
-type Notice = Claim & Grant & { type: string; reason?: string };
+type Notice = Claim & Grant & { type: string; reason?: string; level?: number };
 
 const claimKey = ({ run, epoch }: Claim): string => `${epoch} ${run}`;
 
+class OldSidecar extends Error {
+  override message = "the sidecar is too old for this SDK: upgrade the operator (or agentdrain-local), and replace the pod";
+}
+
 /** One process's connection to the sidecar, which makes every decision about a drain. */
 export class Agent extends Runs {
-  readonly #log: NonNullable<AgentOptions["log"]>;
+  readonly #log: Log;
   readonly #handlers = new Map<string, Handler>();
   readonly #owned = new Map<string, Ownership>();
   readonly #working = new Set<Promise<void>>();
@@ -50,7 +57,7 @@ export class Agent extends Runs {
   /** Aborts when the pod begins to drain, for work that is not a run. */
   readonly draining: AbortSignal = this.#draining.signal;
 
-  constructor({ address = process.env.AGENTDRAIN_ADDRESS || "127.0.0.1:7421", log = console.error }: AgentOptions = {}) {
+  constructor({ address = process.env.AGENTDRAIN_ADDRESS || "127.0.0.1:7421", log = logToConsole }: AgentOptions = {}) {
     super(address);
     this.#log = log;
   }
@@ -150,7 +157,7 @@ export class Agent extends Runs {
         for (const line of lines) if (line) this.#receive(JSON.parse(line) as Notice);
       }
     } catch (error) {
-      throw unreachable(error);
+      throw error instanceof OldSidecar ? error : unreachable(error);
     }
     throw unreachable("it closed the stream");
   }
@@ -158,6 +165,7 @@ export class Agent extends Runs {
   #receive(notice: Notice): void {
     switch (notice.type) {
       case "attached":
+        if ((notice.level ?? 0) < neededLevel) throw new OldSidecar();
         return this.#attached.fire();
       case "drain":
         return this.#draining.abort();
@@ -169,7 +177,7 @@ export class Agent extends Runs {
   }
 
   #take(notice: Notice): void {
-    const owned = new Ownership(notice.run, notice.epoch, this.client, this.#outbox, this.life.signal);
+    const owned = new Ownership(notice.run, notice.epoch, this.client, this.#outbox, this.life.signal, this.#log);
     const handler = this.#handlers.get(notice.handler) ?? (() => Promise.reject(new Error(`no handler is named ${notice.handler}`)));
     this.#owned.set(claimKey(owned), owned);
     const work = execute(owned, notice, handler)

@@ -7,7 +7,7 @@ import type { Abortable, Payload } from "./types.js";
 
 const runs = "/v1/runs/";
 const firstBackoffMs = 10;
-export const maxBackoffMs = 250;
+const maxBackoffMs = 250;
 /** How long a call that is not an owner's write goes on trying. */
 const patienceMs = 10_000;
 /** Above this size, the sidecar gets its chance to refuse a body before it is sent. */
@@ -32,6 +32,16 @@ export function runPath(id: string, verb = "", query: Query = {}): string {
 
 export function duration(ms: number | undefined): string | undefined {
   return ms === undefined ? undefined : `${Math.ceil(ms)}ms`;
+}
+
+/** To the sidecar a limit of zero is none. Here it is one that has passed, and undefined or Infinity is none. */
+export function effectiveMs(ms: number | undefined): number | undefined {
+  return ms === undefined || ms === Infinity ? undefined : Math.max(ms, 1);
+}
+
+/** A timeout or a deadline, as a parameter. */
+export function timeLimit(ms: number | undefined): string | undefined {
+  return duration(effectiveMs(ms));
 }
 
 /** It copies, so that a repeated request has the same body whatever the caller does meanwhile. */
@@ -62,8 +72,8 @@ async function readAll(response: http.IncomingMessage): Promise<Reply> {
 
 function refusal(reply: Reply): AgentdrainError {
   try {
-    const { code, message } = json<{ code: ErrorCode; message: string }>(reply);
-    return new AgentdrainError(code, message, reply.status);
+    const { code, message, expired } = json<{ code: ErrorCode; message: string; expired?: boolean }>(reply);
+    return new AgentdrainError(expired ? "expired" : code, message, reply.status);
   } catch {
     return notASidecar(reply.status);
   }

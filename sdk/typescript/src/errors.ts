@@ -11,7 +11,7 @@ export class Stopped extends Error {
   }
 }
 
-const statuses = { invalid: 400, not_found: 404, fenced: 409, conflict: 409, too_large: 413, refused: 503, unavailable: 503 };
+const statuses = { invalid: 400, not_found: 404, expired: 404, fenced: 409, conflict: 409, too_large: 413, refused: 503, unavailable: 503 };
 
 export type ErrorCode = keyof typeof statuses;
 

@@ -1,11 +1,28 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+
 import { Scope, until } from "./abort.js";
 import type { Reply } from "./calls.js";
 import { bytes, type Client, type Query, runPath } from "./client.js";
 import { AgentdrainError, hasCode, Stopped, type StopReason } from "./errors.js";
+import type { Log } from "./log.js";
 import type { Batch, Outbox, RefusedEvents } from "./outbox.js";
 import type { Payload } from "./types.js";
 
 const maxEvent = 1 << 20;
+const pollMs = 50;
+
+/** The effect whose call the running code is part of. Work that the call leaves behind still sees it after it has ended. */
+const effects = new AsyncLocalStorage<{ owned: Ownership; ended: boolean }>();
+
+/** The pause after the verdict "wait". */
+export function pause(): Promise<void> {
+  return sleep(pollMs);
+}
+
+function saysWait(reply: Reply): boolean {
+  return reply.body.toString() === "wait";
+}
 
 /** One epoch of one run: its writes in order, its events, and its end. */
 export class Ownership {
@@ -23,6 +40,7 @@ export class Ownership {
     private readonly client: Client,
     private readonly outbox: Outbox,
     life: AbortSignal,
+    readonly log: Log,
   ) {
     this.#scope = new Scope(life);
   }
@@ -38,6 +56,16 @@ export class Ownership {
 
   async read(part: string, query?: Query): Promise<Buffer> {
     return (await this.client.persist("GET", runPath(this.run, part, query), { signal: this.signal })).body;
+  }
+
+  /** Is `read` for a part that the run may not have. */
+  async find(part: string): Promise<Buffer | undefined> {
+    try {
+      return await this.read(part);
+    } catch (error) {
+      if (hasCode(error, "not_found")) return undefined;
+      throw error;
+    }
   }
 
   /** If the verdict is "stop", the run is over here, for the reason given. Only the run's own end abandons a write. */
@@ -56,6 +84,49 @@ export class Ownership {
     });
     this.#writing = written.catch(() => undefined);
     return written;
+  }
+
+  /** Repeats a write while its verdict is "wait". Other writes get through meanwhile. */
+  async writePatiently(verb: string, query: Query, body: Payload, caller?: AbortSignal): Promise<Reply> {
+    for (;;) {
+      caller?.throwIfAborted();
+      const reply = await this.write(verb, query, body, "fenced");
+      if (!saysWait(reply)) return reply;
+      await pause();
+    }
+  }
+
+  /** Stores the state. If the run must move, it waits for the effects in flight, and then throws. */
+  async checkpoint(state: Payload, bookmark?: string): Promise<void> {
+    // Inside an effect, it would wait for itself.
+    const mayWait = this.insideEffect ? undefined : "true";
+    await this.flush();
+    let reply = await this.write("checkpoint", { bookmark, mayWait }, state, "handed_off");
+    while (saysWait(reply)) {
+      await pause();
+      reply = await this.write("yield", {}, "", "handed_off");
+    }
+  }
+
+  /** Stores the state while other steps are in flight, so the run stays. It returns whether the run must move once they end. */
+  async checkpointWhileBusy(state: Payload, bookmark?: string): Promise<boolean> {
+    await this.flush();
+    return saysWait(await this.write("checkpoint", { bookmark, busy: "true" }, state, "handed_off"));
+  }
+
+  get insideEffect(): boolean {
+    const effect = effects.getStore();
+    return effect?.owned === this && !effect.ended;
+  }
+
+  /** Makes an effect's call, during which `insideEffect` is true. */
+  async asEffect<T>(call: () => Promise<T>): Promise<T> {
+    const effect = { owned: this, ended: false };
+    try {
+      return await effects.run(effect, call);
+    } finally {
+      effect.ended = true;
+    }
   }
 
   async emit(payload: Payload): Promise<void> {

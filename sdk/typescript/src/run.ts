@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
-
 import { Scope } from "./abort.js";
-import type { Reply } from "./calls.js";
-import { bytes, duration, maxBackoffMs } from "./client.js";
-import { hasCode, NotDone } from "./errors.js";
+import { bytes, effectiveMs, timeLimit } from "./client.js";
+import { NotDone } from "./errors.js";
+import { digest } from "./fingerprint.js";
 import type { Ownership } from "./ownership.js";
-import type { EffectContext, EffectOptions, Payload, TraceContext, Wake } from "./types.js";
+import { Questions } from "./questions.js";
+import type { EffectContext, EffectOptions, Payload, Timeout, TraceContext, Wake } from "./types.js";
 
 const longestMessage = 64 << 10;
 
@@ -24,6 +23,9 @@ export interface Grant {
   signal?: { name: string; id?: string; timedOut?: boolean };
 }
 
+/** Gives the SDK's framework wrappers the writes that a handler has no need of. The package does not export it. */
+export let ownershipOf: (run: Run) => Ownership;
+
 /** A run that this process owns. Once it has left, its methods throw Stopped. */
 export class Run {
   readonly id: string;
@@ -32,6 +34,11 @@ export class Run {
   /** Aborts when the run is no longer here, with a Stopped as its reason. */
   readonly signal: AbortSignal;
   readonly #owned: Ownership;
+  readonly #questions: Questions;
+
+  static {
+    ownershipOf = (run) => run.#owned;
+  }
 
   constructor(
     owned: Ownership,
@@ -46,6 +53,7 @@ export class Run {
     readonly wokenBy: Wake | undefined,
   ) {
     this.#owned = owned;
+    this.#questions = new Questions(owned);
     this.id = owned.run;
     this.epoch = owned.epoch;
     this.signal = owned.signal;
@@ -53,17 +61,28 @@ export class Run {
 
   /** Stores what a successor would need, and resolves once that is on disk. With the ledger down, it waits. */
   async checkpoint(state: Payload): Promise<void> {
-    const body = bytes(state);
-    await this.#owned.flush();
-    await this.#owned.write("checkpoint", {}, body, "handed_off");
+    await this.#owned.checkpoint(bytes(state));
   }
 
   /** Stores the state and frees the pod. It always throws. A signal of this name, or the timeout, calls the handler again. */
-  async park(state: Payload, name: string, { timeoutMs }: { timeoutMs?: number } = {}): Promise<never> {
+  async park(state: Payload, name: string, { timeoutMs }: Timeout = {}): Promise<never> {
     const body = bytes(state);
     await this.#owned.flush();
-    await this.#owned.write("park", { name, timeout: duration(timeoutMs) }, body, "parked");
+    await this.#owned.write("park", { name, timeout: timeLimit(timeoutMs) }, body, "parked");
     throw this.signal.reason;
+  }
+
+  /**
+   * Returns the answer to a question, or undefined if it timed out. While it is open, the run parks and this throws.
+   * The handler is then called again from the last checkpoint, and must ask the same question under that key.
+   */
+  ask(key: string, question: Payload, timeout: Timeout = {}): Promise<Buffer | undefined> {
+    return this.#questions.ask(key, question, timeout);
+  }
+
+  /** Discards an answer that cannot be used, and opens its question again. The run's description shows the reason. */
+  reopen(key: string, reason: string, timeout: Timeout = {}): Promise<void> {
+    return this.#questions.reopen(key, reason, timeout);
   }
 
   /** Appends to the run's stream. It waits only for room in a buffer; the next checkpoint covers the event. */
@@ -74,14 +93,9 @@ export class Run {
     return emitted;
   }
 
-  /** The result of the last run in this one's thread to succeed. */
-  async previous(): Promise<Buffer | undefined> {
-    try {
-      return await this.#owned.read("previous");
-    } catch (error) {
-      if (hasCode(error, "not_found")) return undefined;
-      throw error;
-    }
+  /** The result of the last run in this one's thread to succeed. If retention has removed it, this throws the code `expired`. */
+  previous(): Promise<Buffer | undefined> {
+    return this.#owned.find("previous");
   }
 
   /**
@@ -89,30 +103,24 @@ export class Run {
    * If an attempt's outcome is unknown, and no option says how to recover, the run is Held for an operator.
    */
   async effect(key: string, perform: (context: EffectContext) => Outcome, options: EffectOptions = {}): Promise<Buffer> {
-    const intent = await this.#intend(key, options);
+    const { idempotent, reconcile, withinMs, fingerprint } = options;
+    const recovery = reconcile ? "reconcile" : idempotent ? "idempotent" : undefined;
+    const query = { key, recovery, fingerprint: digest(fingerprint), duration: timeLimit(withinMs) };
+    const intent = await this.#owned.writePatiently("intent", query, "", options.signal);
     const verdict = intent.body.toString();
     if (verdict === "replay") return this.#owned.read("receipt", { key });
+    const call = async (signal: AbortSignal): Promise<Buffer> => {
+      const context = { idempotencyKey: intent.idempotencyKey, signal };
+      const found = verdict === "reconcile" ? await reconcile?.(context) : undefined;
+      return bytes(found ?? (await perform(context)) ?? "");
+    };
     try {
-      const result = await new Scope(this.signal, options.signal).run(async (signal) => {
-        const context = { idempotencyKey: intent.idempotencyKey, signal };
-        const found = verdict === "reconcile" ? await options.reconcile?.(context) : undefined;
-        return bytes(found ?? (await perform(context)) ?? "");
-      }, options.withinMs);
+      const result = await this.#owned.asEffect(() => new Scope(this.signal, options.signal).run(call, effectiveMs(withinMs)));
       await this.#owned.write("receipt", { key }, result, "ended");
       return result;
     } catch (error) {
       await this.#owned.write("receipt", { key, outcome: error instanceof NotDone ? "not-done" : "unknown" }, "", "ended");
       throw error;
-    }
-  }
-
-  async #intend(key: string, { idempotent, reconcile, withinMs, signal }: EffectOptions): Promise<Reply> {
-    const recovery = reconcile ? "reconcile" : idempotent ? "idempotent" : undefined;
-    for (;;) {
-      signal?.throwIfAborted();
-      const intent = await this.#owned.write("intent", { key, recovery, duration: duration(withinMs) }, "", "fenced");
-      if (intent.body.toString() !== "wait") return intent;
-      await sleep(maxBackoffMs);
     }
   }
 }
@@ -135,6 +143,7 @@ export async function execute(owned: Ownership, grant: Grant, handler: Handler):
     await owned.flush();
     await owned.write("succeed", {}, result, "ended");
   } catch (error) {
+    if (!owned.signal.aborted) owned.log(`agentdrain: run ${JSON.stringify(owned.run)} failed`, error);
     await owned.flush().catch(() => undefined);
     await owned.write("fail", {}, bytes(String(error)).subarray(0, longestMessage), "ended");
   }

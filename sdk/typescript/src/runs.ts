@@ -3,11 +3,14 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 
 import { Scope } from "./abort.js";
 import type { Reply } from "./calls.js";
-import { bytes, Client, duration, json, type Query, runPath } from "./client.js";
+import { bytes, Client, duration, json, type Query, runPath, timeLimit } from "./client.js";
 import { AgentdrainError, RunError } from "./errors.js";
 import { follow } from "./follow.js";
 import { relayEvents } from "./http.js";
 import type { Abortable, Payload, RunEvent, RunInfo, RunOptions } from "./types.js";
+
+/** These reply with 201 the first time, and with 200 to a repeat. */
+const creatingVerbs = ["start", "submit", "signal", "answer"];
 
 /** The calls that any pod may make about any run. */
 export class Runs {
@@ -20,7 +23,7 @@ export class Runs {
     this.client = new Client(address);
   }
 
-  /** Runs a handler on this pod, or throws the code `refused`. If the ID is taken, it describes that run and starts nothing. */
+  /** Runs a handler on this pod, or throws the code `refused`. A repeat is a `duplicate`, and any other use of the ID a `conflict`. */
   start(id: string, handler: string, input: Payload = "", options: RunOptions = {}): Promise<RunInfo> {
     return this.#post(id, "start", { handler, process: this.process }, input, options);
   }
@@ -30,9 +33,14 @@ export class Runs {
     return this.#post(id, "submit", { handler }, input, options);
   }
 
-  /** Wakes a run, now or when it parks for this name. A second signal with the same name and ID is ignored. */
+  /** Wakes a run, now or when it parks for this name. The same name and ID with another payload is a `conflict`. */
   signal(id: string, name: string, payload: Payload = "", options: Abortable & { id?: string } = {}): Promise<RunInfo> {
     return this.#post(id, "signal", { name, id: options.id }, payload, options);
+  }
+
+  /** Answers a run's open question. One that has closed in any other way throws the code `conflict`. */
+  answer(id: string, key: string, payload: Payload = "", { signal }: Abortable = {}): Promise<RunInfo> {
+    return this.#post(id, "answer", {}, payload, { key, signal });
   }
 
   /** Ends a run, wherever it is. One that has ended keeps its outcome. */
@@ -102,9 +110,10 @@ export class Runs {
     input: Payload,
     { expectedMs, key, deadlineMs, trace: { traceparent, tracestate } = {}, signal }: RunOptions,
   ): Promise<RunInfo> {
-    // To the sidecar a deadline of 0 is none, and here it is one that has passed.
-    const deadline = deadlineMs === undefined ? undefined : duration(Math.max(deadlineMs, 1));
+    const deadline = timeLimit(deadlineMs);
     const path = runPath(id, verb, { ...query, key, deadline, traceparent, tracestate, expected: duration(expectedMs) });
-    return json(await this.client.ask("POST", path, { body: bytes(input), signal }));
+    const reply = await this.client.ask("POST", path, { body: bytes(input), signal });
+    const info = json<RunInfo>(reply);
+    return creatingVerbs.includes(verb) ? { ...info, duplicate: reply.status === 200 } : info;
   }
 }

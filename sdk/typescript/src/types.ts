@@ -8,7 +8,7 @@ export interface RunInfo {
   id: string;
   handler: string;
   state: RunState;
-  /** Why it is Held or Failed. */
+  /** Why it is Held or Failed, or cannot start. */
   cause?: string;
   epoch: number;
   checkpoints: number;
@@ -27,6 +27,31 @@ export interface RunInfo {
   awaits?: string;
   /** The keys of effects that may or may not have happened. */
   unknownEffects?: string[];
+  /** Its open questions, the oldest first. */
+  questions?: Question[];
+  /** The first 100 signals that it was sent and has not taken. */
+  untakenSignals?: { name: string; id?: string }[];
+  /** What came again with other content, in a run that is Held for that. */
+  mismatch?: { kind: "effect" | "question"; key: string };
+  /** Set by `start`, `submit`, `signal` and `answer`: true if the same request had come before, so this one changed nothing. */
+  duplicate?: boolean;
+}
+
+/** An open question. Only `describe` fills `payload` and `rejected`. */
+export interface Question {
+  key: string;
+  /** The question, as text. */
+  payload?: string;
+  asked: string;
+  /** When it times out. */
+  until?: string;
+  /** Why its last answer was discarded. */
+  rejected?: string;
+}
+
+export interface Timeout {
+  /** Zero or less times out at once. Leave it out to wait for ever. */
+  timeoutMs?: number;
 }
 
 export interface Abortable {
@@ -73,10 +98,12 @@ export interface EffectContext {
 }
 
 export interface EffectOptions extends Abortable {
+  /** The call's arguments: text, bytes or plain data. If the key comes again with others, the run is Held. */
+  fingerprint?: unknown;
   /** The destination acts once on each idempotency key, so an attempt of unknown outcome is made again. */
   idempotent?: boolean;
-  /** Asks the destination about an attempt of unknown outcome: its result, or undefined if it did not happen. */
-  reconcile?: (context: EffectContext) => Promise<Payload | undefined> | Payload | undefined;
+  /** Asks the destination about an attempt of unknown outcome: its result, which may be empty, or nothing if it did not happen. */
+  reconcile?: (context: EffectContext) => Promise<Payload | null | undefined> | Payload | null | undefined;
   /** Aborts the call's signal after so long. A draining pod with less time left does not begin it. */
   withinMs?: number;
 }

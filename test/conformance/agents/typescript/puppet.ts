@@ -2,15 +2,30 @@
 import { EventEmitter, on, once } from "node:events";
 import { createInterface } from "node:readline";
 
-import { Agent, AgentdrainError, type EffectContext, NotDone, type Run, RunError, Stopped } from "agentdrain";
+import { Agent, AgentdrainError, type EffectContext, NotDone, type Run, RunError, type RunInfo, Stopped } from "agentdrain";
 
-type Command = Record<"op" | "run" | "data" | "key" | "name" | "signalId" | "cursor" | "recovery" | "perform", string> &
-  Record<"id" | "timeoutMs" | "withinMs", number> & { found: boolean; trace: Record<string, string> };
-type Value = Buffer | string | void;
+type Command = Record<"op" | "run" | "data" | "key" | "name" | "signalId" | "cursor" | "recovery" | "perform" | "fingerprint", string> &
+  Record<"id" | "timeoutMs" | "withinMs", number> &
+  Record<"found" | "findsNothing" | "parallel", boolean> & { trace: Record<string, string> };
+type Value = RunInfo | Buffer | string | void;
+
+const handlerOps = ["checkpoint", "emit", "park", "previous", "effect", "ask", "reopen", "return", "throw"];
 
 const agent = new Agent();
 /** The inbox of each run's latest handler. */
 const inboxes = new Map<string, EventEmitter>();
+/** Emits the name of each held call that is released. The set remembers those released before they began. */
+const releases = new EventEmitter();
+const released = new Set<string>();
+
+function callName({ run, key }: Command): string {
+  return JSON.stringify([run, key]);
+}
+
+/** In a command, 0 is no limit and -1 is "at once". */
+function limit(ms: number): number | undefined {
+  return ms < 0 ? 0 : ms || undefined;
+}
 
 function say(line: object): void {
   console.log(JSON.stringify(line));
@@ -24,23 +39,43 @@ function code(error: unknown): string {
 
 async function answer({ id }: Command, outcome: Promise<Value>): Promise<void> {
   try {
-    say({ id, value: (await outcome)?.toString() ?? null });
+    const value = await outcome;
+    if (typeof value === "object" && "state" in value) say({ id, value: value.state, duplicate: value.duplicate });
+    else say({ id, value: value?.toString() ?? null });
   } catch (error) {
     say({ id, error: code(error) });
   }
 }
 
-async function obey({ op, run, data, key, name, signalId, cursor, trace }: Command): Promise<Value> {
+function summarize({ state, cause = "", questions = [], untakenSignals = [], mismatch }: RunInfo): string {
+  return JSON.stringify({
+    state,
+    cause,
+    questions: questions.map(({ key, payload = "", rejected = "" }) => ({ key, payload, rejected })),
+    untakenSignals: untakenSignals.map(({ name, id = "" }) => ({ name, id })),
+    mismatch: mismatch ? { kind: mismatch.kind, key: mismatch.key } : null,
+  });
+}
+
+async function obey(command: Command): Promise<Value> {
+  const { op, run, data, key, name, signalId, cursor, trace } = command;
   switch (op) {
     case "start":
     case "submit":
-      return (await agent[op](run, "work", data, { key, trace })).state;
+      return agent[op](run, "work", data, { key, trace });
     case "describe":
     case "cancel":
     case "retry":
-      return (await agent[op](run)).state;
+      return agent[op](run);
     case "signal":
-      return (await agent.signal(run, name, data, { id: signalId })).state;
+      return agent.signal(run, name, data, { id: signalId });
+    case "answer":
+      return agent.answer(run, key, data);
+    case "info":
+      return summarize(await agent.describe(run));
+    case "release":
+      released.add(callName(command));
+      return void releases.emit(callName(command));
     case "result":
       return agent.result(run);
     case "slots":
@@ -55,14 +90,16 @@ function effect(run: Run, command: Command): Promise<Buffer> {
     if (command.perform === "not-done") throw new NotDone("refused");
     if (command.perform === "error") throw new Error("timed out");
     if (command.perform === "hang") await once(new EventEmitter(), "never", { signal });
+    if (command.perform === "held" && !released.has(callName(command))) await once(releases, callName(command), { signal });
     return command.data;
   };
   const reconcile = ({ idempotencyKey }: EffectContext): string | undefined => {
     say({ event: "reconcile", run: run.id, idempotencyKey });
-    return command.found ? "found" : undefined;
+    return command.found && !command.findsNothing ? "found" : undefined;
   };
   return run.effect(command.key, perform, {
-    withinMs: command.withinMs,
+    fingerprint: command.fingerprint || undefined,
+    withinMs: limit(command.withinMs),
     idempotent: command.recovery === "idempotent",
     reconcile: command.recovery === "reconcile" ? reconcile : undefined,
   });
@@ -74,7 +111,11 @@ async function act(run: Run, command: Command): Promise<Value> {
     case "emit":
       return run[command.op](command.data);
     case "park":
-      return run.park(command.data, command.name, { timeoutMs: command.timeoutMs });
+      return run.park(command.data, command.name, { timeoutMs: limit(command.timeoutMs) });
+    case "ask":
+      return run.ask(command.key, command.data, { timeoutMs: limit(command.timeoutMs) });
+    case "reopen":
+      return run.reopen(command.key, command.data);
     case "previous":
       return run.previous();
     case "effect":
@@ -98,7 +139,8 @@ agent.handle("work", async (run) => {
   });
   try {
     for await (const [command] of on(inbox, "command", { signal: run.signal }) as AsyncIterable<[Command]>) {
-      await answer(command, act(run, command));
+      const answered = answer(command, act(run, command));
+      if (!command.parallel) await answered;
       if (command.op === "return") return command.data;
       if (command.op === "throw") throw new Error(command.data);
     }
@@ -118,7 +160,7 @@ agent.draining.addEventListener("abort", () => say({ event: "draining" }));
 
 createInterface(process.stdin).on("line", (line) => {
   const command = JSON.parse(line) as Command;
-  if (["checkpoint", "emit", "park", "previous", "effect", "return", "throw"].includes(command.op)) {
+  if (handlerOps.includes(command.op)) {
     inboxes.get(command.run)?.emit("command", command);
   } else {
     void answer(command, obey(command));
