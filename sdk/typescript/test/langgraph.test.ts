@@ -1,25 +1,13 @@
-import { Annotation, DeltaChannel, END, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
+import { Annotation, END, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import { describe, expect, test } from "vitest";
 
-import { aborted, Latch } from "../src/abort.js";
-import type { Agent, Run } from "../src/index.js";
-import { AgentdrainSaver, currentRun, type Graph, type GraphResult, runGraph } from "../src/langgraph/index.js";
-import { Local, scratch, startAgent } from "./local.js";
+import { Latch } from "../src/abort.js";
+import type { Run } from "../src/index.js";
+import { currentRun } from "../src/langgraph/index.js";
+import { answer, channels, eventsOf, handler, logOf, plain, saver, zombieRun } from "./graphs.js";
+import { startAgent, startPod } from "./local.js";
 
-type Log = { log: string[] };
-
-const plain = () => Annotation<string[]>({ reducer: (log, more) => log.concat(more), default: () => [] });
-const delta = () => new DeltaChannel<string[], string[]>((log, more) => log.concat(...more)) as unknown as ReturnType<typeof plain>;
-const saver = () => ({ checkpointer: new AgentdrainSaver(new MemorySaver()) });
-const handler = (graph: Graph<Log>) => (run: Run) => runGraph(run, graph, { log: [run.id] });
-const logOf = async (agent: Agent, id: string) => (JSON.parse(String(await agent.result(id))) as GraphResult<Log>).output.log;
-const parked = (agent: Agent, epoch: number) =>
-  expect.poll(() => agent.describe("r"), { timeout: 30_000 }).toMatchObject({ state: "Parked", epoch });
-
-describe.each([
-  ["a reducer", plain],
-  ["a DeltaChannel", delta],
-])("with %s", (_, channel) => {
+describe.each(channels)("with %s", (_, channel) => {
   const builder = () => new StateGraph(Annotation.Root({ log: channel() }));
 
   test("a zombie's checkpoints and pending writes are never read, in this turn or the next", async () => {
@@ -33,31 +21,18 @@ describe.each([
       .addSequence({ a: step("a"), b: step("b"), c: step("c") })
       .addEdge(START, "a")
       .compile(saver());
-    const states: Buffer[] = [];
-    const agent = await startAgent((run) => {
-      const checkpoint = run.checkpoint.bind(run);
-      run.checkpoint = (state) => (states.push(Buffer.from(state)), checkpoint(state));
-      return handler(graph)(run);
-    });
+    const agent = await startAgent(handler(graph));
     // An owner that goes on from the same checkpoint, whose acknowledgements never reach the ledger.
-    const haunt = async (state: Buffer | undefined) => {
+    const haunt = async (state: string) => {
       who = "zombie";
-      const zombie = {
-        id: "first",
-        key: "chat",
-        epoch: 1,
-        state,
-        signal: new AbortController().signal,
-        checkpoint: () => Promise.resolve(),
-      };
-      expect(await handler(graph)(zombie as unknown as Run)).toContain("c by zombie");
+      expect(await handler(graph)(zombieRun("first", state))).toContain("c by zombie");
       who = "successor";
     };
 
     await agent.start("first", "work", "", { key: "chat" });
     await expect(agent.result("first")).rejects.toThrow("a fault");
     broken = false;
-    const afterA = states.at(-1);
+    const afterA = await agent.stateOf("first");
     await haunt(afterA);
     await agent.retry("first");
     const first = ["first", "a by owner", "b by successor", "c by successor"];
@@ -83,15 +58,11 @@ describe.each([
       .compile(saver());
     const agent = await startAgent(handler(graph));
     await agent.start("r", "work");
-    await parked(agent, 1);
-    await agent.signal("r", "resume", "false", { id: "1" });
-    await parked(agent, 2);
-    await agent.signal("r", "resume", "the team", { id: "2" });
+    await answer(agent, "send?", "false");
+    await answer(agent, "to whom?", "the team");
     expect(await logOf(agent, "r")).toEqual(["r", "draft", '[false,"the team"]', "sibling"]);
     expect(calls.sort()).toEqual(["draft", "sibling"]);
-    const questions = [];
-    for await (const { kind, data } of agent.follow("r")) if (kind === "data") questions.push(JSON.parse(String(data)) as unknown);
-    expect(questions).toMatchObject([{ interrupt: { value: "send?" } }, { interrupt: { value: "to whom?" } }]);
+    expect(await eventsOf(agent)).toMatchObject([{ interrupt: { value: "send?" } }, { interrupt: { value: "to whom?" } }]);
   });
 
   test("a drain moves the run between supersteps, and no node runs twice", async () => {
@@ -109,17 +80,10 @@ describe.each([
       .addEdge(["quick", "slow"], "last")
       .addEdge("last", END)
       .compile(saver());
-    const dir = scratch();
-    const pod = new Local(dir);
-    const old = await startAgent(handler(graph), await pod.line());
-    await old.start("r", "work");
+    const { agent, replace } = await startPod(handler(graph));
+    await agent.start("r", "work");
     await entered.done;
-    const drained = old.shutdown();
-    pod.process.kill("SIGTERM");
-    await aborted(old.draining);
-    release.fire();
-    await Promise.all([drained, pod.exited]);
-    const successor = await startAgent(handler(graph), await new Local(dir).line());
+    const successor = await replace(release.fire);
     expect(await logOf(successor, "r")).toEqual(["r", "quick", "slow", "last"]);
     expect(calls.sort()).toEqual(["last@2", "quick@1", "slow@1"]);
   });
@@ -134,6 +98,16 @@ test.each([
     .addEdge(START, "a")
     .compile(options);
   await expect(handler(graph)({ id: "r" } as Run)).rejects.toThrow(message);
+});
+
+test("a breakpoint in a subgraph is refused too", async () => {
+  const builder = () => new StateGraph(Annotation.Root({ log: plain() }));
+  const inner = builder()
+    .addNode("pay", () => ({}))
+    .addEdge(START, "pay")
+    .compile({ interruptBefore: ["pay"] });
+  const graph = builder().addNode("inner", inner).addEdge(START, "inner").compile(saver());
+  await expect(handler(graph)({ id: "r" } as Run)).rejects.toThrow("interruptBefore");
 });
 
 test("two owners never make up the same channel version", () => {

@@ -1,10 +1,11 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 
-import { Local, scratch } from "./local.js";
+import { Local, scratch, startAgent, startSidecar } from "./local.js";
 
 function installed() {
   const dir = scratch();
@@ -21,6 +22,25 @@ test("a process that only submits lives until it is answered, and no longer", as
   const local = new Local(installed(), ["node", "--input-type=module", "--eval", script]);
   expect([await local.line(), await local.line()]).toEqual(["a", "b"]);
   expect(await local.exited).toEqual([0, null]);
+});
+
+test("a killed agent's run goes on elsewhere, though a child of that agent lives", async () => {
+  const script = `
+    import { spawn } from "node:child_process";
+    import { Agent } from "agentdrain";
+    const agent = new Agent();
+    agent.handle("work", () => new Promise(() => console.log(spawn("sleep", ["600"], { detached: true }).pid)));
+    await agent.submit("r", "work");
+    await agent.serve();`;
+  const address = await startSidecar();
+  const doomed = spawn("node", ["--input-type=module", "--eval", script], {
+    cwd: installed(),
+    env: { ...process.env, AGENTDRAIN_ADDRESS: address },
+  });
+  const child = Number(await once(doomed.stdout, "data"));
+  onTestFinished(() => void process.kill(child));
+  doomed.kill("SIGKILL");
+  expect(String(await (await startAgent(() => "resumed", address)).result("r"))).toBe("resumed");
 });
 
 test("the page's agent, installed from the tarball, exits after a drain and resumes with no step repeated", async () => {

@@ -1,30 +1,36 @@
-import { Command, INTERRUPT, isInterrupted, type LangGraphRunnableConfig } from "@langchain/langgraph";
+import { isCommand, isInterrupted, type LangGraphRunnableConfig } from "@langchain/langgraph";
 
 import { Scope } from "../abort.js";
 import type { Run } from "../run.js";
-import { Lineage, lineages, type Position, type Progress } from "./lineage.js";
+import { Lineage, lineages } from "./lineage.js";
+import { forNextTurn, type Position, startingPoint } from "./progress.js";
 import { AgentdrainSaver } from "./saver.js";
+import { TaskWatcher } from "./tasks.js";
 
 export { AgentdrainSaver, type Position };
 
-/** What `runGraph` needs of a compiled graph. */
-export interface Graph<Input> {
-  checkpointer?: unknown;
+interface Breakpoints {
   interruptBefore?: unknown;
   interruptAfter?: unknown;
+}
+
+/** What `runGraph` needs of a compiled graph. */
+export interface Graph<Input> extends Breakpoints {
+  checkpointer?: unknown;
+  getSubgraphs?(namespace: undefined, recurse: boolean): Iterable<[string, Breakpoints]>;
   invoke(input: Input, config: object): Promise<unknown>;
 }
 
 export interface GraphOptions {
   /** Passed to the graph, with `thread_id` and `durability` replaced. */
   config?: LangGraphRunnableConfig;
-  /** The signal that answers an interrupt. The default is "resume". */
+  /** The signal that may stand for an answer. The default is "resume". */
   signalName?: string;
   /** Where the thread goes on from if the ledger has no earlier turn of it. */
   from?: Position;
 }
 
-/** A run's result, as JSON. The thread's next turn starts from its position. */
+/** A run's result, as JSON. Its position is where the thread stood at the end of the turn. */
 export interface GraphResult<Output = unknown> {
   output: Output;
   position: Position;
@@ -37,54 +43,81 @@ export function currentRun(): Run {
   return lineage.run;
 }
 
-function parseOrText(payload: Buffer): unknown {
-  try {
-    return JSON.parse(payload.toString());
-  } catch {
-    return payload.toString();
+/** LangGraph takes any resumption for leave to pass a breakpoint, and a handoff is one. */
+function breakpointError(): Error {
+  return new Error("a handoff could skip interruptBefore or interruptAfter: call interrupt() in a node instead");
+}
+
+function check(graph: Graph<never>, config: object): AgentdrainSaver {
+  if (!(graph.checkpointer instanceof AgentdrainSaver)) throw new Error("compile the graph with checkpointer: new AgentdrainSaver(yours)");
+  const subgraphs = [...(graph.getSubgraphs?.(undefined, true) ?? [])].map(([, subgraph]) => subgraph);
+  for (const { interruptBefore, interruptAfter } of [graph, config as Breakpoints, ...subgraphs]) {
+    if ([interruptBefore, interruptAfter].flat().some(Boolean)) throw breakpointError();
+  }
+  return graph.checkpointer;
+}
+
+/** Opens the graph's questions, and returns once it has something to do. Otherwise the run parks. */
+async function awaitWork(lineage: Lineage, signalName: string): Promise<void> {
+  const { interrupts, safePoints } = lineage;
+  for (;;) {
+    // A successor must ask each question in the same words, so they are stored first.
+    await safePoints.store();
+    const { answered, announced } = await interrupts.ask(signalName);
+    if (announced) safePoints.markChanged();
+    await safePoints.store();
+    if (answered || !lineage.blocked) return;
+    await interrupts.park();
   }
 }
 
-function readProgress(stored: Buffer, what: string): Progress {
-  const progress = parseOrText(stored) as Partial<Progress> | null;
-  if (!progress?.position) throw new Error(`${what} has no position, so it did not come from runGraph`);
-  return progress as Progress;
-}
-
-async function startingPoint(run: Run, from: Position): Promise<Progress> {
-  if (run.state) return readProgress(run.state, "the run's checkpoint");
-  const previous = run.key === undefined ? undefined : await run.previous();
-  return previous ? readProgress(previous, "the result of the thread's last turn") : { position: from };
-}
-
-function check(graph: Graph<never>): void {
-  if (!(graph.checkpointer instanceof AgentdrainSaver)) throw new Error("compile the graph with checkpointer: new AgentdrainSaver(yours)");
-  // LangGraph takes any resumption for leave to pass a breakpoint, and a handoff is one.
-  if ([graph.interruptBefore, graph.interruptAfter].flat().some(Boolean)) {
-    throw new Error("a handoff could skip interruptBefore or interruptAfter: call interrupt() in a node instead");
+/** Invokes the graph once. Whether that returns or throws, its progress is stored. */
+async function invoke(lineage: Lineage, graph: Graph<unknown>, input: unknown, config: LangGraphRunnableConfig): Promise<unknown> {
+  const { run, owned, tasks, safePoints } = lineage;
+  const watcher = new TaskWatcher(tasks, owned, (task) => safePoints.admit(task));
+  const { callbacks: given = [] } = config;
+  const callbacks = Array.isArray(given) ? [...given, watcher] : given.copy([watcher]);
+  const configurable = { ...config.configurable, thread_id: lineage.thread };
+  try {
+    return await new Scope(run.signal, config.signal).run((signal) =>
+      lineages.run(lineage, () => graph.invoke(input, { ...config, callbacks, configurable, signal, durability: "sync" })),
+    );
+  } finally {
+    await safePoints.settle();
   }
 }
 
 /**
  * Runs a graph as a run, from `input` or from where it stood, and returns a GraphResult for the handler to return.
- * The thread is the run's key, or else its ID. An interrupt is emitted as an event, and parks the run.
+ * The thread is the run's key, or else its ID. Each interrupt is one of the run's questions.
  */
 export async function runGraph<Input>(run: Run, graph: Graph<Input>, input: NoInfer<Input>, options: GraphOptions = {}): Promise<string> {
-  const { config, signalName = "resume", from = {} } = options;
-  check(graph);
-  const { position, interrupt } = await startingPoint(run, from);
-  const lineage = new Lineage(run, run.key ?? run.id, position);
-  let next: unknown = run.state ? null : input;
-  if (run.wokenBy && interrupt) next = new Command({ resume: { [interrupt]: parseOrText(run.wokenBy.payload) } });
+  const { config = {}, signalName = "resume", from = {} } = options;
+  const { inner } = check(graph, config);
+  const progress = await startingPoint(run, from);
+  const lineage = new Lineage(run, inner, progress);
+  const { interrupts, heads } = lineage;
+  if (progress.interrupt && run.wokenBy) await lineage.takeSignal(progress.interrupt, run.wokenBy.payload);
+  await lineage.catchUp("");
 
-  const configurable = { ...config?.configurable, thread_id: lineage.thread };
-  const output = await new Scope(run.signal, config?.signal).run((signal) =>
-    lineages.run(lineage, () => graph.invoke(next as Input, { ...config, configurable, signal, durability: "sync" })),
-  );
-  if (isInterrupted(output)) {
-    const [first] = output[INTERRUPT];
-    await run.emit(JSON.stringify({ interrupt: first }));
-    return lineage.park(first?.id, signalName);
+  for (;;) {
+    await awaitWork(lineage, signalName);
+    const next = lineage.started ? interrupts.resume() : input;
+    // Such an input makes no checkpoint of its own.
+    if (next === null || isCommand(next)) lineage.started = true;
+    lineage.blocked = false;
+    try {
+      const output = await invoke(lineage, graph, next, config);
+      interrupts.keepSurfaced();
+      if (!interrupts.questions.length) {
+        if (isInterrupted(output) && !output.__interrupt__.length) throw breakpointError();
+        return JSON.stringify({ output, position: forNextTurn(heads.position) } satisfies GraphResult);
+      }
+    } catch (error) {
+      if (run.signal.aborted || config.signal?.aborted || !(await interrupts.reopenRejected(error))) throw error;
+    }
+    lineage.blocked = true;
+    heads.restartCounts();
+    lineage.safePoints.markChanged();
   }
-  return JSON.stringify({ output, position: lineage.position } satisfies GraphResult);
 }
