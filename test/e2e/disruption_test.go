@@ -15,7 +15,7 @@ import (
 
 var _ = Describe("Runs in flight", func() {
 	It("move to the new pods in a rollout, and repeat no step", func(ctx context.Context) {
-		workload, old := deploy(ctx, testbed.Replicas(2), testbed.Steps(45))
+		workload, old := deploy(ctx, testbed.Replicas(2), testbed.Lingering(45))
 		startRuns(ctx, 10, old...)
 
 		Expect(sandbox.Redeploy(ctx, workload)).To(Succeed())
@@ -31,7 +31,7 @@ var _ = Describe("Runs in flight", func() {
 	})
 
 	It("repeat at most the step in flight when their agent is killed", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Steps(20))
+		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Lingering(20))
 		victim, bystander := pods[0], pods[1]
 		spared := startRuns(ctx, 5, bystander)
 		struck := startRuns(ctx, 5, victim)
@@ -51,7 +51,7 @@ var _ = Describe("Runs in flight", func() {
 	})
 
 	It("leave a deleted pod for its replacement, and repeat no step", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(1), testbed.Steps(25))
+		workload, pods := deploy(ctx, testbed.Replicas(1), testbed.Lingering(25))
 		startRuns(ctx, 5, pods...)
 
 		Expect(sandbox.Delete(ctx, &pods[0])).To(Succeed())

@@ -22,15 +22,20 @@ import (
 	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
-// startPostgres starts a server beside the spec, and returns the connection string for pods.
-func startPostgres(ctx context.Context) string {
+// ownAddress is where pods reach the spec's process.
+func ownAddress(ctx context.Context) string {
 	GinkgoHelper()
 	node := kubectl(ctx, "get", "node", testbed.StableNode, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
 	// This sends nothing. It finds our address on the nodes' network.
 	route := must(new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(node, "9")))
 	defer route.Close()
-	host := route.LocalAddr().(*net.UDPAddr).IP.String()
+	return route.LocalAddr().(*net.UDPAddr).IP.String()
+}
 
+// startPostgres starts a server beside the spec, and returns the connection string for pods.
+func startPostgres(ctx context.Context) string {
+	GinkgoHelper()
+	host := ownAddress(ctx)
 	rules := filepath.Join(GinkgoT().TempDir(), "pg_hba.conf")
 	Expect(os.WriteFile(rules, []byte("host all all all trust\n"), 0o600)).To(Succeed())
 	server := inprocess.StartPostgres(GinkgoT(), "listen_addresses=127.0.0.1,"+host, "hba_file="+rules)
@@ -41,7 +46,17 @@ func startPostgres(ctx context.Context) string {
 func reinstall(ctx context.Context, installer string) {
 	GinkgoHelper()
 	operator(ctx, "delete", controller, ledger, "--cascade=foreground")
+	install(ctx, installer)
+}
+
+func install(ctx context.Context, installer string) {
+	GinkgoHelper()
 	kubectl(ctx, "apply", "-f", cluster.Path(installer))
+	awaitOperator(ctx)
+}
+
+func awaitOperator(ctx context.Context) {
+	GinkgoHelper()
 	operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
 }
 
@@ -79,7 +94,7 @@ var _ = Describe("The install on Postgres", Serial, func() {
 			operator(ctx, "delete", "secret/agentdrain-postgres", "pdb/agentdrain-ledger", "pdb/agentdrain-controller")
 		})
 		reinstall(ctx, "dist/install-postgres.yaml")
-		workload, pods := deploy(ctx, two, testbed.Steps(8), roomy)
+		workload, pods := deploy(ctx, two, testbed.Lingering(8), roomy)
 
 		strike := func(victim corev1.Pod, signal string) corev1.Pod {
 			GinkgoHelper()

@@ -50,7 +50,7 @@ var _ = Describe("The Helm chart", Serial, func() {
 		Expect(err).To(HaveOccurred())
 		Expect(refusal).To(ContainSubstring("changing it moves no runs"))
 
-		workload, pods := deploy(ctx, one, testbed.Steps(8), roomy)
+		workload, pods := deploy(ctx, one, testbed.Lingering(8), roomy)
 		startRuns(ctx, 3, pods...)
 		uninstall(ctx)
 		Expect(kubectl(ctx, "-n", testbed.OperatorNamespace, "get", "deployments,services", "-o", "name")).To(BeEmpty())

@@ -71,7 +71,7 @@ var _ = Describe("A node", Serial, func() {
 			operator(ctx, "rollout", "restart", ledger)
 			operator(ctx, "rollout", "status", ledger)
 		})
-		workload, victim := deployOnSpare(ctx, 1, testbed.Steps(12), roomy)
+		workload, victim := deployOnSpare(ctx, 1, testbed.Lingering(12), roomy)
 		startRuns(ctx, 5, victim)
 		drain(ctx)
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
@@ -79,7 +79,7 @@ var _ = Describe("A node", Serial, func() {
 	})
 
 	It("is drained with no step repeated while the controller is down", func(ctx context.Context) {
-		workload, victim := deployOnSpare(ctx, 2, testbed.Steps(10), roomy)
+		workload, victim := deployOnSpare(ctx, 2, testbed.Lingering(10), roomy)
 		operator(ctx, "scale", controller, "--replicas", "0")
 		operator(ctx, "wait", "--for=delete", "pod", "-l", "app.kubernetes.io/name=agentdrain-controller")
 		startRuns(ctx, 5, victim)
@@ -90,7 +90,7 @@ var _ = Describe("A node", Serial, func() {
 	})
 
 	It("loses power: its runs go on, and its pod is replaced", func(ctx context.Context) {
-		workload, victim := deployOnSpare(ctx, 2, testbed.Steps(10), lease("5s"))
+		workload, victim := deployOnSpare(ctx, 2, testbed.Lingering(10), lease("5s"))
 		startRuns(ctx, 5, victim)
 		DeferCleanup(func(ctx context.Context) {
 			Expect(cluster.StartNode(ctx, testbed.SpareNode)).To(Succeed())
@@ -110,7 +110,7 @@ var _ = Describe("A node", Serial, func() {
 var _ = Describe("The operator", Serial, func() {
 	It("is upgraded, removed and installed again, and restarts no agent", func(ctx context.Context) {
 		const next = "agentdrain.local/agentdrain:next"
-		workload, pods := deploy(ctx, two, testbed.Steps(25))
+		workload, pods := deploy(ctx, two, testbed.Lingering(25))
 		doomed := must(cluster.NewSandbox(ctx, "doomed"))
 		Expect(doomed.Create(ctx, must(doomed.Workload(one, func(s *spec) { s.Drain.Propagation = "1s" })))).To(Succeed())
 		must(doomed.AwaitPods(ctx, 1))

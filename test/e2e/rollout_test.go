@@ -36,7 +36,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("moves long runs at once, lets short ones finish, and refuses starts after propagation", func(ctx context.Context) {
-		workload, old := deploy(ctx, one, quirky, func(s *spec) { s.Drain.FinishWindow = "1h" })
+		workload, old := deploy(ctx, one, testbed.Lingering(40), func(s *spec) { s.Drain.FinishWindow = "1h" })
 		var short, long []string
 		for range 6 {
 			short = append(short, startQuirky(ctx, old[0], 40, "expected=1m"))
@@ -51,8 +51,8 @@ var _ = Describe("A rollout", func() {
 			return sandbox.Request(old[0], http.MethodPost, "/runs/"+sandbox.NewRun(0)).Param("steps", "0").Do(ctx).Error()
 		}).Should(HaveField("ErrStatus", And(counted("Code", http.StatusServiceUnavailable), counted("Details.RetryAfterSeconds", 1))))
 
-		fresh := settle(ctx, workload, old...)
 		report := expectNothingRepeated(ctx)
+		fresh := settle(ctx, workload, old...)
 		for _, id := range short {
 			Expect(report.Runs[id]).To(stayedOn(old[0]))
 		}
@@ -63,7 +63,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("stalls on code that cannot continue a checkpoint, and every run completes on the old", func(ctx context.Context) {
-		workload, old := deploy(ctx, two, quirky, testbed.Steps(35))
+		workload, old := deploy(ctx, two, testbed.Lingering(35))
 		startRuns(ctx, 3, old...)
 		Expect(sandbox.Edit(ctx, workload, testbed.Env("REJECT", "yes"))).To(Succeed())
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionStalled, metav1.ConditionTrue).Reason).To(Equal(v1alpha1.ReasonRunsRejected))
@@ -88,7 +88,7 @@ var _ = Describe("A rollout", func() {
 		DescribeTable("cuts no run", func(ctx context.Context, counting testbed.Change, refusal int,
 			strike func(context.Context, *v1alpha1.AgentWorkload, corev1.Pod),
 		) {
-			workload, old := deploy(ctx, one, testbed.Steps(35), finish, counting)
+			workload, old := deploy(ctx, one, sandbox.Blocking(35), finish, counting)
 			startRuns(ctx, 3, old...)
 			strike(ctx, workload, old[0])
 			Eventually(ctx, statusOf(workload)).Should(HaveField("Draining", ConsistOf(HaveField("Runs", HaveValue(BeEquivalentTo(3))))))
@@ -107,7 +107,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("in mode Signal lets an unmodified FastAPI app finish its runs", func(ctx context.Context) {
-		workload, old := deployFrom(ctx, "examples/fastapi-signal/workload.yaml", one, testbed.Steps(45))
+		workload, old := deployFrom(ctx, "examples/fastapi-signal/workload.yaml", one, sandbox.Blocking(45))
 		Expect(old[0].Spec.InitContainers).To(BeEmpty())
 		startRuns(ctx, 3, old...)
 		Expect(sandbox.Redeploy(ctx, workload)).To(Succeed())

@@ -17,7 +17,7 @@ import (
 
 var _ = Describe("Scaling", func() {
 	It("takes idle pods first, keeps runs at zero replicas, and goes on with them", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(4), testbed.Steps(35), roomy)
+		workload, pods := deploy(ctx, testbed.Replicas(4), testbed.Lingering(35), roomy)
 		must(sandbox.StartRuns(ctx, 3, pods[1]))
 		startRuns(ctx, 7, pods[2])
 
@@ -50,13 +50,12 @@ var _ = Describe("Scaling", func() {
 	})
 
 	It("drains a deleted workload, and resumes its runs when it is created again", func(ctx context.Context) {
-		changes := []testbed.Change{two, testbed.Steps(15), roomy}
+		changes := []testbed.Change{two, testbed.Lingering(15), roomy}
 		workload, pods := deploy(ctx, changes...)
 		startRuns(ctx, 3, pods...)
 		Expect(sandbox.Delete(ctx, workload)).To(Succeed())
 		must(sandbox.AwaitPods(ctx, 0))
-		Expect(must(sandbox.Report(ctx)).Completed).To(BeZero())
 		deploy(ctx, changes...)
-		expectNothingRepeated(ctx)
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 	})
 })

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -35,11 +36,11 @@ func underAShell(s *spec) {
 
 var _ = Describe("A pod", func() {
 	DescribeTable("that is deleted hands off every run", func(ctx context.Context, change testbed.Change) {
-		workload, pods := deploy(ctx, two, testbed.Steps(15), change)
+		workload, pods := deploy(ctx, two, testbed.Lingering(15), change)
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Delete(ctx, &pods[0])).To(Succeed())
-		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 		Expect(recordOf(ctx, workload, pods[0])).To(And(HaveField("Reason", "Terminated"), counted("HandedOff", 3)))
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 	},
 		Entry("from an image with no shell", roomy),
 		Entry("under a shell that swallows SIGTERM", underAShell),
@@ -52,7 +53,7 @@ var _ = Describe("A pod", func() {
 
 	DescribeTable("keeps serving, and repeats no step, when only its agent is restarted",
 		func(ctx context.Context, restart func(context.Context, corev1.Pod)) {
-			workload, pods := deploy(ctx, one, quirky, roomy, testbed.Steps(15), testbed.Agent(func(agent *corev1.Container) {
+			workload, pods := deploy(ctx, one, roomy, testbed.Lingering(15), testbed.Agent(func(agent *corev1.Container) {
 				agent.LivenessProbe = &corev1.Probe{
 					ProbeHandler:        corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(testbed.AgentPort)}},
 					InitialDelaySeconds: 5, PeriodSeconds: 1, TimeoutSeconds: 10,
@@ -74,7 +75,7 @@ var _ = Describe("A pod", func() {
 	)
 
 	It("repeats nothing when its sidecar is killed in mid-step", func(ctx context.Context) {
-		_, pods := deploy(ctx, two, testbed.Steps(12), lease("30s"))
+		_, pods := deploy(ctx, two, testbed.Lingering(12), lease("30s"))
 		startRuns(ctx, 3, pods[0])
 		Expect(cluster.Signal(ctx, pods[0], podspec.SidecarName, "KILL")).To(Succeed())
 		Eventually(ctx, current(pods[0])).Should(haveRestarted("InitContainerStatuses", 1))
@@ -82,15 +83,15 @@ var _ = Describe("A pod", func() {
 	})
 
 	It("loses no acknowledged step when it is force-deleted", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Steps(12))
+		workload, pods := deploy(ctx, two, testbed.Lingering(12))
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Delete(ctx, &pods[0], client.GracePeriodSeconds(0))).To(Succeed())
-		expectOnlyStepsInFlightRepeated(ctx)
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("Admitted", 3))
+		expectOnlyStepsInFlightRepeated(ctx)
 	})
 
 	It("can write nothing when it is thawed after it was fenced", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Steps(15), lease("5s"))
+		workload, pods := deploy(ctx, two, sandbox.Blocking(15), lease("5s"))
 		frozen := pods[0]
 		ids := startRuns(ctx, 3, frozen)
 		signal := func(name string) {
@@ -111,14 +112,12 @@ var _ = Describe("A pod", func() {
 	It("leaves right after propagation if it is empty, whatever its grace, and logs each phase", func(ctx context.Context) {
 		workload, pods := deploy(ctx, one, func(s *spec) { s.Profile.LongestStep = "1h" })
 		Expect(pods[0].Spec.TerminationGracePeriodSeconds).To(HaveValue(BeNumerically(">", 3600)))
-		logs := make(chan string, 1)
-		go func() {
-			text, _ := sandbox.Kubectl(ctx, "logs", "--follow", pods[0].Name, "-c", podspec.SidecarName)
-			logs <- text
-		}()
+		// The log goes with the pod, so the stream must be open first.
+		log := must(sandbox.FollowLog(ctx, pods[0], podspec.SidecarName))
+		defer log.Close()
 		Expect(sandbox.Delete(ctx, &pods[0])).To(Succeed())
 		settle(ctx, workload, pods...)
-		Eventually(logs).Should(Receive(MatchRegexp(`(?s)"Accepting","took":.*"Draining","took":.*"Stopping","took":`)))
+		Expect(io.ReadAll(log)).To(MatchRegexp(`(?s)"Accepting","took":.*"Draining","took":.*"Stopping","took":`))
 	})
 })
 
@@ -138,9 +137,10 @@ var _ = Describe("A run", func() {
 
 	It("is Held after it has killed its process maxCrashes times, and its neighbours complete", func(ctx context.Context) {
 		workload, pods := deploy(ctx, testbed.Replicas(3), quirky, testbed.Steps(10))
-		poison := startQuirky(ctx, pods[0], 10, "crash=3")
-		sandbox.ForgetRuns()
 		must(sandbox.StartRuns(ctx, 2, pods...))
+		// It starts last, since no run can be started on a pod that it has killed. The witness does not wait for it.
+		const poison = "poison"
+		must(sandbox.Request(pods[0], http.MethodPost, "/runs/"+poison).Param("crash", "3").DoRaw(ctx))
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionRunsHealthy, metav1.ConditionFalse).Message).
 			To(And(ContainSubstring(poison), ContainSubstring("CrashLoop")))
 		must(sandbox.AwaitRuns(ctx))
@@ -148,7 +148,7 @@ var _ = Describe("A run", func() {
 	})
 
 	DescribeTable("whose agent is killed follows runs.resume", func(ctx context.Context, resume v1alpha1.ResumePolicy, want v1alpha1.RunCounts) {
-		workload, pods := deploy(ctx, one, func(s *spec) { s.Runs.Resume = resume })
+		workload, pods := deploy(ctx, one, testbed.Steps(1000), func(s *spec) { s.Runs.Resume = resume })
 		startRuns(ctx, 2, pods...)
 		Expect(cluster.Signal(ctx, pods[0], testbed.AgentContainer, "KILL")).To(Succeed())
 		Eventually(ctx, current(pods[0])).Should(haveRestarted("ContainerStatuses", 1))

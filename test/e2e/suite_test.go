@@ -13,9 +13,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/test/testbed"
@@ -28,6 +31,7 @@ var (
 
 func TestE2E(t *testing.T) {
 	RegisterFailHandler(Fail)
+	logf.SetLogger(GinkgoLogr)
 	SetDefaultEventuallyTimeout(testbed.Patience)
 	SetDefaultEventuallyPollingInterval(testbed.PollInterval)
 	EnforceDefaultTimeoutsWhenUsingContexts()
@@ -43,9 +47,27 @@ var _ = SynchronizedBeforeSuite(func(ctx context.Context) {
 	before := must(cluster.Kubectl(ctx, generations...))
 	must(cluster.Kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml")))
 	Expect(cluster.Kubectl(ctx, generations...)).To(Equal(before))
+
+	awaitGarbageCollector(ctx, cluster)
 }, func() {
 	cluster = must(testbed.Connect())
 })
+
+// awaitGarbageCollector waits until deleting a workload deletes what it owns.
+// The collector looks for new kinds of resource only every 30 s.
+func awaitGarbageCollector(ctx context.Context, cluster *testbed.Cluster) {
+	box := must(cluster.NewSandbox(ctx, "collected"))
+	owner := must(box.Workload(testbed.Replicas(0)))
+	Expect(box.Create(ctx, owner)).To(Succeed())
+	owned := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: box.Namespace, Name: "owned"}}
+	Expect(controllerutil.SetOwnerReference(owner, owned, box.Scheme())).To(Succeed())
+	Expect(box.Create(ctx, owned)).To(Succeed())
+	Expect(box.Delete(ctx, owner)).To(Succeed())
+	By("waiting for the garbage collector", func() {
+		Eventually(ctx, func() error { return box.Get(ctx, client.ObjectKeyFromObject(owned), owned) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	})
+	Expect(box.Close(ctx)).To(Succeed())
+}
 
 var _ = BeforeEach(func(ctx context.Context) {
 	sandbox = must(cluster.NewSandbox(ctx, "e2e"))

@@ -53,7 +53,7 @@ var _ = Describe("A workload", func() {
 	})
 
 	It("shows an invalid template in Stalled, and harms no pod", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Steps(15))
+		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Lingering(15))
 		startRuns(ctx, 2, pods...)
 
 		Expect(sandbox.Edit(ctx, workload, testbed.Agent(func(agent *corev1.Container) {

@@ -42,6 +42,25 @@ func Replicas(n int32) Change {
 // Steps sets how many one-second steps a run takes. It leaves the declared profile alone.
 func Steps(n int) Change { return Env("STEPS", strconv.Itoa(n)) }
 
+// Lingering is Steps on the quirky agent, whose runs wait before their last step until AwaitRuns is called.
+// They go on checkpointing meanwhile, so they can be handed off.
+func Lingering(steps int) Change {
+	return func(spec *v1alpha1.AgentWorkloadSpec) {
+		for _, change := range []Change{Image(QuirkyAgentImage), Steps(steps), Env("LINGER", "yes")} {
+			change(spec)
+		}
+	}
+}
+
+// Blocking is Steps for any agent, whose runs wait in their last step until AwaitRuns is called.
+// They make no checkpoint meanwhile, so it is for runs that finish in place.
+func (s *Sandbox) Blocking(steps int) Change {
+	return func(spec *v1alpha1.AgentWorkloadSpec) {
+		Steps(steps)(spec)
+		Env("WITNESS_URL", s.WitnessURL+"/block/"+strconv.Itoa(steps-1))(spec)
+	}
+}
+
 // Env sets a variable of the agent.
 func Env(name, value string) Change {
 	return Agent(func(agent *corev1.Container) {

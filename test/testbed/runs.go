@@ -66,10 +66,14 @@ func stepsOf(pod corev1.Pod) (int, error) {
 	return strconv.Atoi(env[i].Value)
 }
 
+func (s *Sandbox) askWitness(method, route string) *rest.Request {
+	return s.cluster.core.RESTClient().Verb(method).Namespace(witnessNamespace).Resource("services").
+		Name(fmt.Sprint("witness:", witness.Port)).SubResource("proxy").Suffix(s.Namespace, route)
+}
+
 // Events lists what the sandbox's agents told the witness, with a pod's name as each source.
 func (s *Sandbox) Events(ctx context.Context) ([]witness.Event, error) {
-	body, err := s.cluster.core.Services(witnessNamespace).
-		ProxyGet("", "witness", strconv.Itoa(witness.Port), s.Namespace+"/events", nil).DoRaw(ctx)
+	body, err := s.askWitness(http.MethodGet, "events").DoRaw(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("ask the witness: %w", err)
 	}
@@ -112,7 +116,16 @@ func (s *Sandbox) AwaitSteps(ctx context.Context, n int) (report witness.Report,
 	return report, err
 }
 
-// AwaitRuns waits until every run has completed.
+// AwaitRuns releases the runs that are Lingering or Blocking, and waits until every run has completed.
 func (s *Sandbox) AwaitRuns(ctx context.Context) (witness.Report, error) {
+	release := s.askWitness(http.MethodPost, "release")
+	s.mu.Lock()
+	for id := range s.steps {
+		release.Param("run", id)
+	}
+	s.mu.Unlock()
+	if _, err := release.DoRaw(ctx); err != nil {
+		return witness.Report{}, fmt.Errorf("release the runs: %w", err)
+	}
 	return s.AwaitSteps(ctx, math.MaxInt)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 
@@ -120,6 +121,11 @@ func (s *Sandbox) AwaitPods(ctx context.Context, n int, gone ...corev1.Pod) (pod
 		return errors.Join(problems...)
 	})
 	return pods, err
+}
+
+// FollowLog opens a container's log, which ends when the container does.
+func (s *Sandbox) FollowLog(ctx context.Context, pod corev1.Pod, container string) (io.ReadCloser, error) {
+	return s.cluster.core.Pods(s.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: container, Follow: true}).Stream(ctx)
 }
 
 // Serving reports whether a pod is ready and not terminating.

@@ -22,17 +22,32 @@ func Step(ctx context.Context, run string, step int, length time.Duration) error
 	return nil
 }
 
-//nolint:gosec // WITNESS_URL comes from whoever deploys the agent.
+// Released waits as long as a step for the test to release a run, and reports whether it has.
+func Released(ctx context.Context, run string) bool {
+	ctx, cancel := context.WithTimeout(ctx, StepTime)
+	defer cancel()
+	if get(ctx, "/released", url.Values{"run": {run}}) == nil {
+		return true
+	}
+	<-ctx.Done()
+	return false
+}
+
 func tell(ctx context.Context, run string, step int, at string) {
-	query := url.Values{"run": {run}, "step": {strconv.Itoa(step)}, "at": {at}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv("WITNESS_URL")+"/step?"+query.Encode(), nil)
+	if err := get(ctx, "/step", url.Values{"run": {run}, "step": {strconv.Itoa(step)}, "at": {at}}); err != nil {
+		slog.Error("The witness missed a step", "error", err)
+	}
+}
+
+//nolint:gosec // WITNESS_URL comes from whoever deploys the agent.
+func get(ctx context.Context, path string, query url.Values) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv("WITNESS_URL")+path+"?"+query.Encode(), nil)
 	if err != nil {
 		panic(err)
 	}
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
-		slog.Error("The witness missed a step", "error", err)
-		return
+		return err
 	}
-	reply.Body.Close()
+	return reply.Body.Close()
 }

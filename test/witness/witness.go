@@ -32,13 +32,26 @@ type log struct {
 	scopes map[string][]Event
 }
 
-// Handler records GET /{scope}/step?run=ID&step=N&at=start|end, and lists a
-// scope's events, oldest first, at GET /{scope}/events.
+// Handler serves these routes:
+//
+//	GET  /{scope}/step?run=ID&step=N&at=start|end  records an event
+//	GET  /{scope}/events                           lists the scope's events, the oldest first
+//	POST /{scope}/release?run=ID&run=...           releases runs
+//	GET  /{scope}/released?run=ID                  answers once the run is released
+//	GET  /{scope}/block/{N}/step?...               records an event, but those of step N only once the run is released
 func Handler() http.Handler {
 	l := &log{began: time.Now(), scopes: map[string][]Event{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{scope}/step", l.record)
 	mux.HandleFunc("GET /{scope}/events", l.list)
+	rs := &releases{released: map[[2]string]chan struct{}{}}
+	mux.HandleFunc("POST /{scope}/release", rs.release)
+	mux.HandleFunc("GET /{scope}/released", func(_ http.ResponseWriter, r *http.Request) { rs.await(r) })
+	mux.HandleFunc("GET /{scope}/block/{step}/step", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("step") != r.PathValue("step") || rs.await(r) {
+			l.record(w, r)
+		}
+	})
 	return mux
 }
 

@@ -80,3 +80,26 @@ func TestHandlerKeepsScopesApartAndRefusesBadReports(t *testing.T) {
 	g.Expect(events).To(HaveLen(1))
 	g.Expect(events[0]).To(Equal(witness.Event{Run: "r", Step: 3, End: true, Source: "10.78.1.5", At: events[0].At}))
 }
+
+func TestABlockedStepWaitsForTheReleaseOfItsOwnRun(t *testing.T) {
+	g := NewWithT(t)
+	handler := witness.Handler()
+	call := func(method, target string) chan struct{} {
+		answered := make(chan struct{})
+		go func() {
+			defer close(answered)
+			handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), method, target, nil))
+		}()
+		return answered
+	}
+	<-call(http.MethodGet, "/mine/block/1/step?run=r&step=0&at=start")
+	blocked, waiting := call(http.MethodGet, "/mine/block/1/step?run=r&step=1&at=start"), call(http.MethodGet, "/mine/released?run=r")
+	<-call(http.MethodPost, "/mine/release?run=other")
+	<-call(http.MethodPost, "/theirs/release?run=r")
+	g.Consistently(blocked).ShouldNot(BeClosed())
+	g.Expect(waiting).NotTo(BeClosed())
+
+	<-call(http.MethodPost, "/mine/release?run=other&run=r")
+	<-blocked
+	<-waiting
+}

@@ -8,6 +8,7 @@
 //	size=N       each checkpoint is filled to N bytes with noise
 //
 // GET /healthz fails after POST /sicken. With REJECT set, it fails every run that has a checkpoint.
+// With LINGER set, a run checkpoints again and again before its last step, until the witness releases it.
 // With an argument, it copies itself there, for an image that has a shell to run it.
 package main
 
@@ -97,6 +98,11 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		case at == quirks.Get("hang") && run.Epoch == 1:
 			length = 24 * time.Hour
 		}
+		if next == steps-1 && os.Getenv("LINGER") != "" {
+			if err := linger(ctx, run, state(next, size)); err != nil {
+				return nil, err
+			}
+		}
 		if err := witness.Step(ctx, run.ID, next, length); err != nil {
 			return nil, err
 		}
@@ -105,6 +111,16 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		}
 	}
 	return nil, nil
+}
+
+// linger keeps a run from ending, and yet gives it safe points at which to move.
+func linger(ctx context.Context, run *agentdrain.Run, state []byte) error {
+	for !witness.Released(ctx, run.ID) {
+		if err := run.Checkpoint(ctx, state); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func state(done, size int) []byte {
