@@ -23,7 +23,7 @@ SCRIPTS = $(shell grep -rlE '^.!/usr/bin/env bash|^. shellcheck shell=' hack exa
 
 .PHONY: help
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-21s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: demo
 demo: cluster-check images test-images build-installer ## Roll out and crash 40 runs on a throwaway cluster, beside a plain Deployment
@@ -90,7 +90,7 @@ envtest-assets: ## Print a value for KUBEBUILDER_ASSETS
 
 PROCS ?= 8
 .PHONY: e2e
-e2e: cluster-check images test-images bin/test/images/fastapi-signal.tar bin/test/images/langgraph-js.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
+e2e: cluster-check images test-images released-images bin/test/images/fastapi-signal.tar bin/test/images/langgraph-js.tar build-installer ## Run the specs on a real cluster (FOCUS=regexp, PROCS=8, KEEP=1)
 	@$(BUILD) -o bin/test/ github.com/onsi/ginkgo/v2/ginkgo
 	@$(BUILD) -o bin/ ./cmd/kubectl-agentdrain
 	go test -race -tags e2e -c -o bin/test/e2e.test ./test/e2e
@@ -121,9 +121,15 @@ bench: ## Measure agentdrain beside its peers, into bin/bench/ (SUITES='checkpoi
 SDKS ?= go,python,typescript,java
 comma := ,
 CHECKED_SDKS = $(subst $(comma), ,$(SDKS))
-.PHONY: conformance sdk-test sdk-lint sdk-packages
+CONFORM = go test -race -tags conformance -count=1 -parallel 3 -run "Conformance/./$${FOCUS:-}"
+.PHONY: conformance conformance-released sdk-test sdk-lint sdk-packages
 conformance: ## Hold each SDK to one set of scenarios (SDKS=python,go; FOCUS=regexp)
-	go test -race -tags conformance -count=1 -parallel 3 ./test/conformance -run "Conformance/./$${FOCUS:-}" -sdks $(SDKS)
+	$(CONFORM) ./test/conformance -sdks $(SDKS)
+	$(if $(FOCUS),,$(MAKE) conformance-released)
+
+conformance-released: ## Hold the released SDKs to their own scenarios, on today's sidecar and ledger (SDKS, FOCUS)
+	hack/released scenarios >/dev/null
+	$(CONFORM) ./bin/_released-scenarios -sdks $(SDKS)
 
 sdk-test: ## Test each SDK, and its package outside the checkout (SDKS=python,go)
 	$(BUILD) -o bin/ ./cmd/agentdrain-local
@@ -175,6 +181,10 @@ test-images: image-writer
 		$(LINUX)/quirky-agent $(LINUX)/traffic $(LINUX)/tool-agent $(LINUX)/grace-webhook
 	@$(WRITE_IMAGE) -name $(LOCAL)/research-agent:dev -entrypoint /research-agent -o bin/test/images/research-agent.tar \
 		$(LINUX)/research-agent $(LINUX)/stand-in
+
+.PHONY: released-images
+released-images:
+	@ARCH=$(ARCH) hack/released images >/dev/null
 
 bin/test/images/fastapi-signal.tar: examples/fastapi-signal/app.py hack/runtime-root hack/with | image-writer
 	@hack/with python -- hack/runtime-root python bin/test/python-root

@@ -13,9 +13,13 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
+	"github.com/agentdrain/agentdrain/internal/admin"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 	"github.com/agentdrain/agentdrain/test/testbed"
 	"github.com/agentdrain/agentdrain/test/witness"
@@ -117,6 +121,19 @@ func expose(ctx context.Context, workload *v1alpha1.AgentWorkload) string {
 	}}
 	Expect(sandbox.Create(ctx, service)).To(Succeed())
 	return "http://" + service.Spec.ClusterIP + ":" + strconv.Itoa(testbed.AgentPort)
+}
+
+// adminAPI prepares calls as a workload's operator, through the API server's service proxy.
+func adminAPI(ctx context.Context, workload *v1alpha1.AgentWorkload) func(method, verb string) *rest.Request {
+	GinkgoHelper()
+	account := admin.OperatorAccount(workload.Name)
+	must(sandbox.Kubectl(ctx, "create", "serviceaccount", account))
+	token := strings.TrimSpace(must(sandbox.Kubectl(ctx, "create", "token", account, "--audience", admin.Audience)))
+	server := must(corev1client.NewForConfig(must(config.GetConfig()))).RESTClient()
+	return func(method, verb string) *rest.Request {
+		return server.Verb(method).Namespace(testbed.OperatorNamespace).Resource("services").Name("https:agentdrain-ledger:admin").
+			SubResource("proxy").Suffix(admin.Prefix, sandbox.Namespace, workload.Name, verb).SetHeader(admin.TokenHeader, token)
+	}
 }
 
 // startOutsider runs a program in a namespace of its own, so that the sandbox holds only agents.

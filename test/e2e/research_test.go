@@ -13,11 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/admin"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 	"github.com/agentdrain/agentdrain/test/testbed"
 )
@@ -46,16 +43,10 @@ func standInTokens(lengths ...int) (tokens []string) {
 	return tokens
 }
 
-// postAsOperator calls the admin API as an operator would, through the API server's service proxy.
+// postAsOperator calls the admin API as an operator would.
 func postAsOperator(ctx context.Context, workload *v1alpha1.AgentWorkload, verb string, parameters map[string]string, body string) {
 	GinkgoHelper()
-	account := admin.OperatorAccount(workload.Name)
-	must(sandbox.Kubectl(ctx, "create", "serviceaccount", account))
-	token := must(sandbox.Kubectl(ctx, "create", "token", account, "--audience", admin.Audience))
-	request := must(corev1client.NewForConfig(must(config.GetConfig()))).RESTClient().Post().
-		Namespace(testbed.OperatorNamespace).Resource("services").Name("https:agentdrain-ledger:admin").SubResource("proxy").
-		Suffix(admin.Prefix, sandbox.Namespace, workload.Name, verb).
-		SetHeader(admin.TokenHeader, strings.TrimSpace(token)).Body([]byte(body))
+	request := adminAPI(ctx, workload)(http.MethodPost, verb).Body([]byte(body))
 	for name, value := range parameters {
 		request.Param(name, value)
 	}

@@ -49,7 +49,9 @@ func serve() error {
 	// On a cluster, the test reaches the sidecar's streams through this port.
 	if address := os.Getenv("LISTEN"); address != "" {
 		http.HandleFunc("GET /ready", func(http.ResponseWriter, *http.Request) {})
-		http.Handle("GET /v1/runs/{id}/events", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:7421"}))
+		http.Handle("GET /v1/runs/{id}/events", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "http", Host: "127.0.0.1:7421"})
+		}})
 		go func() { log.Fatal((&http.Server{Addr: address, ReadHeaderTimeout: time.Minute}).ListenAndServe()) }()
 	}
 	return agent.Serve(ctx)
