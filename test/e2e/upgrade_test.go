@@ -111,7 +111,8 @@ var _ = Describe("The released operator", Serial, func() {
 			keepingOff(ctx, testbed.SpareNode, func() { install(ctx, "dist/install.yaml") })
 		})
 		operator(ctx, "delete", controller, ledger, "--cascade=foreground")
-		operator(ctx, "delete", "pvc/agentdrain-ledger")
+		// The release keeps no record of which database is the cluster's.
+		operator(ctx, "delete", "pvc/agentdrain-ledger", "configmap/agentdrain-database", "--ignore-not-found")
 		keepingOff(ctx, testbed.SpareNode, func() { install(ctx, filepath.Join(release, "dist/install.yaml")) })
 
 		By("putting runs in every state")
