@@ -62,10 +62,19 @@ async def test_a_zombie_that_finishes_first_leaves_no_write(sidecar, state):
     assert await owners.turn("two") == ["one", "a", "b#0", "two", "a", "b#1"]
 
 
+@pytest.mark.parametrize("nested", [False, True])
 @scenario
-async def test_a_finished_siblings_write_survives_a_kill(sidecar, state):
+async def test_a_finished_siblings_write_survives_a_kill(sidecar, state, nested):
     work, saver = Work("slow"), WatchedSaver()
-    graph = side_by_side(state, fast=work.node("fast"), slow=work.node("slow")).copy({"checkpointer": saver})
+    graph = side_by_side(state, fast=work.node("fast"), slow=work.node("slow"))
+    if nested:
+        inner = graph.copy({"checkpointer": None})
+
+        async def call(_):
+            return await inner.ainvoke({"path": []})
+
+        graph = chain(call, state=state)
+    graph = graph.copy({"checkpointer": saver})
     owners = Owners(sidecar, graph)
     await owners.submit("one", "chat")
     await saver.has("fast#")

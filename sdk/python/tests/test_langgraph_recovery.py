@@ -40,6 +40,19 @@ def subgraph_on_a_thread(work, saver):
     return chain(lambda state: inner.invoke(state), checkpointer=saver)
 
 
+def sends_in_a_subgraph(work, saver):
+    return chain(sends(work, None), checkpointer=saver)
+
+
+def tasks_in_a_subgraph(work, saver):
+    inner = tasks(work, None)
+
+    async def call(state):
+        return await inner.ainvoke(state)
+
+    return chain(call, checkpointer=saver)
+
+
 def sends(work, saver):
     async def branch(name):
         return {"path": [await work(name)]}
@@ -62,7 +75,10 @@ def tasks(work, saver):
     return flow
 
 
-SHAPES = pytest.mark.parametrize("shape", [subgraph, subgraph_with_state, subgraph_on_a_thread, sends, tasks])
+SHAPES = pytest.mark.parametrize(
+    "shape",
+    [subgraph, subgraph_with_state, subgraph_on_a_thread, sends, tasks, sends_in_a_subgraph, tasks_in_a_subgraph],
+)
 
 
 async def only_slow_is_left(work, saver):
@@ -91,7 +107,8 @@ async def test_a_kill_repeats_no_more_than_plain_langgraph(sidecar, shape):
     path = await owners.path()
     work.release.set()
 
-    assert work.repeated == repeated == ["slow"]
+    assert work.repeated == ["slow"]
+    assert "slow" in repeated
     names = [answer.partition("#")[0] for answer in expected["path"]]
     assert path == [work.answers.get(name, name) for name in names]
 

@@ -1,5 +1,6 @@
 """The checkpointer that the graph sees."""
 
+import sys
 from collections.abc import Collection, Coroutine, Mapping, Sequence
 from typing import Any, Self
 
@@ -18,29 +19,13 @@ from ._home import HomeLoop
 from ._journal import Journal, Superstep
 from ._questions import Questions
 from ._record import ERROR, INPUT_TASK, INTERRUPT, RESUME, Entry, ends_with_its_task
+from ._resuming import deduct_steps, keep_finished_tasks, take_input, withhold_durability
 from ._thread import Thread, is_marked
 
 # LangGraph 1.2 writes this beside an error that a node's error handler is to get.
 HANDLED = "__error_source_node__"
 # The write that shows that a task with no others has finished.
 NO_WRITES = "__no_writes__"
-# The flag that tells a subgraph to go on from its checkpoint, and ignore its input.
-RESUMING = "__pregel_resuming"
-DURABILITY = "__pregel_durability"
-
-
-class PartlyUsedLimit(int):
-    """A recursion limit of which an earlier owner has used some steps.
-
-    LangGraph adds the limit to its current step once, to find the last. Subgraphs inherit the same object and get the
-    whole limit, which a smaller number would not give them.
-    """
-
-    used = 0
-
-    def __radd__(self, step: int) -> int:
-        used, self.used = self.used, 0
-        return step + int(self) - used
 
 
 class RunSaver(BaseCheckpointSaver[Any]):
@@ -64,9 +49,11 @@ class RunSaver(BaseCheckpointSaver[Any]):
         return self
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        keep_finished_tasks(sys._getframe(1))
         return await self._home.run(self._get(config))
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        keep_finished_tasks(sys._getframe(1))
         return self._home.block_on(self._get(config))
 
     async def aget_delta_channel_history(self, *, config: RunnableConfig, channels: Sequence[str]) -> Any:
@@ -131,23 +118,22 @@ class RunSaver(BaseCheckpointSaver[Any]):
         return saved._replace(pending_writes=writes)
 
     def _enter(self, namespace: str, config: RunnableConfig, saved: CheckpointTuple | None) -> None:
-        """Corrects the config of a graph that is starting. LangGraph reads it after this call."""
+        """Notes that a graph is starting, and lets it go on as if it had never left its last owner."""
         caller = task_id_in(config.get("metadata", {}).get("langgraph_checkpoint_ns", "")) if namespace else None
         step = saved.metadata["step"] + 1 if saved else -1
-        # A subgraph with no checkpointer crashes if it inherits "sync", and the gate makes the others wait anyway.
-        if config["configurable"].pop(DURABILITY, None) != "exit":
+        # The gate makes any graph wait for its checkpoints, so it must not hold one that stores none until it exits.
+        if withhold_durability(config) != "exit":
             self._gate.open_graph(namespace, caller, step)
         entry, first_step = self._record.entries.get(namespace), step
         if entry and entry.caller == caller:
             # A second entry in one pass is a node's retry, which LangGraph gives the whole limit.
             if entry.first_step is not None and namespace not in self._entries:
                 first_step = entry.first_step
-                config["recursion_limit"] = limit = PartlyUsedLimit(config["recursion_limit"])
-                limit.used = step - first_step
+                deduct_steps(config, step - first_step)
             entry.first_step = first_step
         elif saved and namespace and not ends_with_its_task(namespace) and not self._was_interrupted_before(saved):
             # This is where an earlier call ended. LangGraph would resume it, and the new input would be lost.
-            config["configurable"][RESUMING] = False
+            take_input(config)
         self._entries[namespace] = Entry(first_step, caller)
 
     @staticmethod
