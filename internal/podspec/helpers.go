@@ -13,7 +13,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/podconfig"
 )
 
-// DoNotHoldAnnotation, on a template, lists the containers that a drain leaves alone, separated by commas.
+// DoNotHoldAnnotation lists the containers of a template that a drain leaves alone, separated by commas.
 const DoNotHoldAnnotation = "agentdrain.dev/do-not-hold"
 
 // holdHelpers keeps SIGTERM from the pod's other containers, such as a tool server, while runs may need them.
