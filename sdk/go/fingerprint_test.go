@@ -53,8 +53,17 @@ func TestTheOrderOfKeysDoesNotMatter(t *testing.T) {
 func TestOtherArgumentsHaveAnotherFingerprint(t *testing.T) {
 	seen := map[string]any{}
 	for _, arguments := range []any{
-		nil, "", struct{}{}, []int{1, 2}, []int{2, 1}, int64(1<<53 + 1), int64(1 << 53),
-		time.Unix(0, 0), time.Unix(0, 1), []*big.Int{big.NewInt(3)}, []big.Int{*big.NewInt(4)},
+		nil,
+		"",
+		struct{}{},
+		[]int{1, 2},
+		[]int{2, 1},
+		int64(1<<53 + 1),
+		int64(1 << 53),
+		time.Unix(0, 0),
+		time.Unix(0, 1),
+		[]*big.Int{big.NewInt(3)},
+		[]big.Int{*big.NewInt(4)},
 	} {
 		fingerprint := fingerprintOf(t, arguments)
 		if other, taken := seen[fingerprint]; taken {
@@ -69,7 +78,7 @@ func TestArgumentsThatJSONWouldNotHoldAreRefusedBeforeTheIntent(t *testing.T) {
 	cycle := map[string]any{}
 	cycle["self"] = cycle
 	for want, arguments := range map[string]any{
-		"field to of agentdrain.mail":   map[string]any{"mails": []*mail{{"hello", "bob"}}},
+		"field to of agentdrain.mail":   map[string]any{"mails": []*mail{{Subject: "hello", to: "bob"}}},
 		"field s of errors.errorString": errors.New("no exported field"),
 		"not UTF-8":                     map[string]int{"\xff": 1},
 		"NaN":                           math.NaN(),
