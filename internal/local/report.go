@@ -29,7 +29,7 @@ const (
 // remedies say what to do about each cause of a Held run.
 var remedies = map[run.Cause]string{
 	run.CauseUnknownEffect: "An effect began and has no receipt. Check whether it happened, then POST resolve?run=ID&outcome=done (or not-done, or fail)",
-	run.CauseMismatch:      "The key of an effect or a question came again with other content; show?run=ID names it. Fix the agent, then POST retry?run=ID or cancel?run=ID",
+	run.CauseMismatch:      "The key of an effect or a question came again with other content; show?run=ID names it. To make the new call or ask the new question, POST resolve?run=ID&outcome=not-done (or fail)",
 	run.CauseCrashLoop:     "The agent died --max-crashes times in a row on each. Fix it, then POST retry?run=ID or cancel?run=ID",
 	run.CauseStepTimeout:   "A step passed --step-timeout again and again. Fix it or raise that, then POST retry?run=ID or cancel?run=ID",
 	run.CauseInterrupted:   "Each stopped between checkpoints, under --resume Manual. POST retry?run=ID or cancel?run=ID",

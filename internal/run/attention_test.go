@@ -9,14 +9,14 @@ import (
 
 func TestAMistypedHandlerIsNamedAndNeverCallsForMorePods(t *testing.T) {
 	f := newFixture(t)
-	mistyped, _ := f.Submit(Request{ID: "r", Handler: "wrok"}, f.now)
+	mistyped, _ := f.Submit(Request{ID: "r", Handler: "worq"}, f.now)
 	levels := func() [2]int { return [2]int{f.Levels(f.now).Waiting, f.Levels(f.now).Unhandled} }
 	f.Expect(levels()).To(Equal([2]int{1, 0}), "only a pod can say which handlers there are")
 
 	p := f.pod()
 	f.Expect(levels()).To(Equal([2]int{0, 1}))
 	f.Expect(f.Explain(mistyped.Info())).To(is(Pending, CauseNoHandler))
-	f.Expect(f.view().Unhandled.Runs).To(ConsistOf(SampledRun{ID: "r", Handler: "wrok"}))
+	f.Expect(f.view().Unhandled.Runs).To(ConsistOf(SampledRun{ID: "r", Handler: "worq"}))
 
 	f.Declare(Declaration{Policy: f.Policy, Gone: []string{p.UID}}, f.now)
 	wellSpelt := f.submit(Request{ID: "other"})

@@ -72,7 +72,7 @@ func TestAnAnswerDoesNotSetAHeldRunGoing(t *testing.T) {
 }
 
 func TestParkingForAnAnswerVoidsOnlyTheEventsThatWillBeEmittedAgain(t *testing.T) {
-	for _, covered := range []bool{false, true} {
+	for covered, resets := range map[bool]int{false: 1, true: 0} {
 		f := newFixture(t)
 		r := f.start(f.pod(), "r")
 		f.Expect(f.Emit(f.next(r), 1, [][]byte{{0}})).To(HaveLen(1))
@@ -82,7 +82,7 @@ func TestParkingForAnAnswerVoidsOnlyTheEventsThatWillBeEmittedAgain(t *testing.T
 		f.ask(r, Asking{Key: "k"})
 		f.awaitAnswer(r)
 		f.Expect(f.Answer(r, Answer{Key: "k", WasAsked: true}, f.now)).To(BeTrue())
-		f.Expect(len(f.Flush(f.now).Resets) == 0).To(Equal(covered))
+		f.Expect(f.Flush(f.now).Resets).To(HaveLen(resets))
 	}
 }
 

@@ -33,7 +33,7 @@ func (p *pod) get(path string) answer {
 	return p.raw(http.MethodGet, "/v1/runs/"+path, nil)
 }
 
-func verdict(word string) OmegaMatcher { return HaveField("Body", word) }
+func says(word string) OmegaMatcher { return HaveField("Body", word) }
 
 func created() OmegaMatcher { return HaveField("Status", http.StatusCreated) }
 
@@ -59,7 +59,7 @@ func TestAnIDTakesOnlyTheRequestThatCreatedIt(t *testing.T) {
 			w.Expect(a.post(path+"submit?handler=work", inputs[0])).To(conflict("another key"), state)
 			a.post(path+"cancel", "")
 		}
-		w.Expect(a.get(fmt.Sprint(i, "/input")).Body == inputs[0]).To(BeTrue())
+		w.Expect(a.get(fmt.Sprint(i, "/input"))).To(says(inputs[0]))
 	}
 }
 
@@ -90,22 +90,22 @@ func TestAnEffectWithOtherArgumentsNeverGetsTheOldReceipt(t *testing.T) {
 			o.write("receipt?key=mail&outcome="+outcome, "sent to Alice")
 			w.ledger.Stop()
 			w.ledger.Start()
-			w.Expect(o.write(intent+"bob", "")).To(verdict("stop"))
+			w.Expect(o.write(intent+"bob", "")).To(says("stop"))
 			w.Expect(a.get("r")).To(And(ok(`"Held","cause":"Mismatch"`), ok(`"mismatch":{"kind":"effect","key":"mail"}`)))
 
 			w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=not-done", "")).To(ok("Pending"))
 			o = a.owning(a.next())
 			second := o.write(intent+"bob", "")
-			w.Expect(second).To(verdict("perform"))
+			w.Expect(second).To(says("perform"))
 			w.Expect(second.Header.Get("Idempotency-Key")).NotTo(Equal(first.Header.Get("Idempotency-Key")))
 			o.write("receipt?key=mail", "sent to Bob")
-			w.Expect(o.write(intent+"bob", "")).To(verdict("replay"))
-			w.Expect(o.write(intent, "")).To(verdict("replay"))
+			w.Expect(o.write(intent+"bob", "")).To(says("replay"))
+			w.Expect(o.write(intent, "")).To(says("replay"))
 
-			w.Expect(o.write(intent+"carol", "")).To(verdict("stop"))
+			w.Expect(o.write(intent+"carol", "")).To(says("stop"))
 			w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=done", "no need")).To(ok("Pending"))
 			w.Expect(a.owning(a.next()).write(intent+"carol-reworded", "").Status).To(Equal(http.StatusOK))
-			w.Expect(a.get("r/receipt?key=mail")).To(verdict("no need"))
+			w.Expect(a.get("r/receipt?key=mail")).To(says("no need"))
 			w.Expect(a.info("r").State).To(Equal(agentdrain.Running))
 		})
 	}
@@ -122,7 +122,7 @@ func TestARunWhoseHandlerNoPodHasSaysSo(t *testing.T) {
 	w := newWorld(t)
 	a := w.servingPod()
 	const cause = `"Pending","cause":"NoHandler"`
-	w.Expect(a.post("/v1/runs/r/submit?handler=wrok", "")).To(refusal(http.StatusCreated, cause))
+	w.Expect(a.post("/v1/runs/r/submit?handler=worq", "")).To(refusal(http.StatusCreated, cause))
 	w.Expect(a.get("r")).To(ok(cause))
 	w.Expect(w.admin(http.MethodGet, "list", "")).To(ok(cause))
 }

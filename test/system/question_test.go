@@ -14,8 +14,8 @@ import (
 // parkFor asks a question of the run "r", and parks it.
 func (o *owner) parkFor(key, question string) {
 	o.w.t.Helper()
-	o.w.Expect(o.write("ask?key="+key, question)).To(verdict("open"))
-	o.w.Expect(o.write("await-answer", "")).To(verdict("stop"))
+	o.w.Expect(o.write("ask?key="+key, question)).To(says("open"))
+	o.w.Expect(o.write("await-answer", "")).To(says("stop"))
 }
 
 func TestAQuestionClosesOnceAndOutlivesTheLedger(t *testing.T) {
@@ -35,8 +35,8 @@ func TestAQuestionClosesOnceAndOutlivesTheLedger(t *testing.T) {
 		w.Expect(a.post("/v1/runs/r/answer?key="+key, answers[0])).To(ok(""))
 		w.Expect(a.post("/v1/runs/r/answer?key="+key, answers[1])).To(conflict("another answer"))
 		o = a.owning(a.next())
-		w.Expect(o.write("ask?key="+key, "refund $5?")).To(verdict("answered"))
-		w.Expect(a.get("r/answer?key="+key).Body == answers[0]).To(BeTrue())
+		w.Expect(o.write("ask?key="+key, "refund $5?")).To(says("answered"))
+		w.Expect(a.get("r/answer?key=" + key)).To(says(answers[0]))
 	}
 }
 
@@ -45,7 +45,7 @@ func TestAnApprovalOfOneQuestionIsNotGivenToAnother(t *testing.T) {
 	a := w.pod()
 	a.owning(a.start("r")).parkFor("refund", "refund $5?")
 	a.post("/v1/runs/r/answer?key=refund", "yes")
-	w.Expect(a.owning(a.next()).write("ask?key=refund", "refund $500?")).To(verdict("stop"))
+	w.Expect(a.owning(a.next()).write("ask?key=refund", "refund $500?")).To(says("stop"))
 	w.Expect(a.get("r")).To(ok(`"mismatch":{"kind":"question","key":"refund"}`))
 	w.Expect(w.admin(http.MethodPost, "resolve?run=r&outcome=done", "yes")).To(conflict("nobody has seen"))
 
@@ -62,7 +62,7 @@ func TestAResumeSignalAnswersOnlyTheQuestionThatItNamesOrTheFirst(t *testing.T) 
 	w.Expect(resume("too-early")).To(created())
 	o.write("ask?key=read", "read the file?")
 	o.write("ask?key=list", "list the tables?")
-	w.Expect(o.write("ask?key=read", "read the file?")).To(verdict("open"))
+	w.Expect(o.write("ask?key=read", "read the file?")).To(says("open"))
 
 	w.Expect(resume("list")).To(created())
 	w.Expect(resume("list")).To(ok(`"questions":[{"key":"read"`), "a repeat does not fall through to the first")
@@ -80,13 +80,13 @@ func TestAQuestionThatOpensAgainForgetsItsAnswer(t *testing.T) {
 	o := a.owning(a.start("r"))
 	o.write("ask?key=k", "how many?")
 	w.Expect(a.post("/v1/runs/r/signal?name=resume", "plenty")).To(created())
-	w.Expect(o.write("reopen?key=k", "not a number")).To(verdict("continue"))
+	w.Expect(o.write("reopen?key=k", "not a number")).To(says("continue"))
 	w.Expect(a.get("r")).To(ok(`"rejected":"not a number"`))
 	w.Expect(w.admin(http.MethodGet, "list", "")).NotTo(ok("not a number"))
 	w.Expect(a.post("/v1/runs/r/signal?name=resume", "-1")).To(created())
 
 	o.write("reopen?key=k&timeout=1ms", "negative")
-	w.Eventually(func() answer { return o.write("ask?key=k", "how many?") }).Should(verdict("timed-out"))
+	w.Eventually(func() answer { return o.write("ask?key=k", "how many?") }).Should(says("timed-out"))
 	w.Expect(a.post("/v1/runs/r/answer?key=k", "3")).To(conflict("timed out"))
 	w.Expect(o.write("reopen?key=k", "")).To(conflict("no answered question"))
 }
@@ -97,9 +97,9 @@ func TestADescriptionShowsOnlySoMuchOfLargeQuestions(t *testing.T) {
 	o, largest := a.owning(a.start("r")), strings.Repeat("?", run.MaxQuestion)
 	w.Expect(o.write("ask?key=over", largest+"?").Status).To(Equal(http.StatusRequestEntityTooLarge))
 	for i := range 5 {
-		w.Expect(o.write(fmt.Sprint("ask?key=", i), largest)).To(verdict("open"))
+		w.Expect(o.write(fmt.Sprint("ask?key=", i), largest)).To(says("open"))
 	}
 	description := a.get("r").Body
 	w.Expect([]int{strings.Count(description, `"key"`), strings.Count(description, `"payload"`)}).To(Equal([]int{5, 4}))
-	w.Expect(a.get("r/question?key=4").Body == largest).To(BeTrue())
+	w.Expect(a.get("r/question?key=4")).To(says(largest))
 }

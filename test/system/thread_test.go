@@ -32,11 +32,11 @@ func TestAThreadKeepsItsBookmarkPastRetentionAndSaysThatItsLastTurnExpired(t *te
 
 	second := a.beginTurn("second")
 	w.Expect(a.get("second/previous")).To(expired())
-	w.Expect(a.get("second/bookmark")).To(verdict("it's here"))
+	w.Expect(a.get("second/bookmark")).To(says("it's here"))
 	second.write("succeed", "who are you?")
 
 	a.beginTurn("third")
-	w.Expect(a.get("third/previous")).To(verdict("who are you?"))
+	w.Expect(a.get("third/previous")).To(says("who are you?"))
 	w.Expect(a.get("third/bookmark").Status).To(Equal(http.StatusNotFound), "a turn without one has come since")
 }
 
@@ -48,7 +48,7 @@ func TestPurgingTheLastTurnDoesNotBringBackAnOlderOne(t *testing.T) {
 	}
 	a.beginTurn("r")
 	w.admin(http.MethodPost, "purge?run=1", "")
-	w.Expect(a.get("r/previous")).To(verdict("3"))
+	w.Expect(a.get("r/previous")).To(says("3"))
 	w.admin(http.MethodPost, "purge?run=3", "")
 	w.Expect(a.get("r/previous")).To(expired())
 
@@ -64,12 +64,12 @@ func TestTheNextTurnGoesOnFromWhatAStoppedOneCommitted(t *testing.T) {
 	a.post("/v1/runs/cancelled/cancel", "")
 
 	failed := a.beginTurn("failed")
-	w.Expect(a.get("failed/bookmark")).To(verdict("booked"))
+	w.Expect(a.get("failed/bookmark")).To(says("booked"))
 	failed.write("checkpoint?bookmark=limited", "")
 	failed.write("fail", "429")
 
 	later := a.beginTurn("later")
-	w.Expect(a.get("later/bookmark")).To(verdict("limited"))
+	w.Expect(a.get("later/bookmark")).To(says("limited"))
 	later.write("checkpoint?bookmark=three", "")
 	later.write("succeed", "three")
 
@@ -78,6 +78,6 @@ func TestTheNextTurnGoesOnFromWhatAStoppedOneCommitted(t *testing.T) {
 	holder := a.beginTurn("holder")
 	w.Expect(a.post("/v1/runs/failed/retry?anyway=true", "")).To(ok("Pending"))
 	a.post("/v1/runs/failed/cancel", "")
-	w.Expect(a.get("holder/bookmark")).To(verdict("three"))
+	w.Expect(a.get("holder/bookmark")).To(says("three"))
 	w.Expect(holder.write("checkpoint?bookmark=%ff", "").Status).To(Equal(http.StatusBadRequest))
 }
