@@ -178,16 +178,34 @@ async def test_a_run_that_the_first_version_checkpointed_ignores_its_zombie(side
     assert await Upgraded(sidecar, graph).turn("r", key=None) == ["r", "a#0", "b#2"]
 
 
+class AfterRetention(Owners):
+    expired = True
+
+    async def handle(self, run):
+        async def previous():
+            raise Expired
+
+        if self.expired:
+            run.previous = previous
+        return await super().handle(run)
+
+
+@scenario
+async def test_a_deleted_thread_fails_aloud_until_its_last_result_has_expired(sidecar, caplog):
+    graph = chat()
+    owners = AfterRetention(sidecar, graph)
+    await owners.turn("one")
+    await graph.checkpointer.adelete_thread("chat")
+    owners.expired = False
+    with pytest.raises(RunError, match="the checkpointer has lost checkpoint"):
+        await owners.turn("two")
+    owners.expired = True
+    assert await owners.turn("three") == ["three", "reply"]
+    assert "thread 'chat' starts again" in caplog.text
+
+
 @scenario
 async def test_a_thread_whose_last_result_has_expired_goes_on(sidecar):
-    class AfterRetention(Owners):
-        async def handle(self, run):
-            async def previous():
-                raise Expired
-
-            run.previous = previous
-            return await super().handle(run)
-
     graph = chat()
     await graph.ainvoke({"path": ["old"]}, thread("chat"))
     owners = AfterRetention(sidecar, graph)

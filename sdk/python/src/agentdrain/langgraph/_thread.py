@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -66,13 +65,29 @@ class Thread:
             return None
         try:
             if bookmark := await self._run._read_optional("bookmark"):
-                return dict(json.loads(bookmark))
-            with suppress(Expired):
-                if (previous := await self._run.previous()) is not None:
-                    return dict(json.loads(previous)["position"])
+                position = dict(json.loads(bookmark))
+            elif (previous := await self._run.previous()) is not None:
+                return dict(json.loads(previous)["position"])
+            else:
+                return None
+        except Expired:
+            return None
         except (ValueError, LookupError, TypeError):
             raise ValueError(f"the last turn of thread {self.id!r} did not return the result of run_graph") from None
-        return None
+        return None if await self._was_deleted(position) else position
+
+    async def _was_deleted(self, position: Position) -> bool:
+        """A bookmark never expires, so a thread that its user deleted would otherwise fail for ever.
+
+        Within retention the turn still fails, since pods that share no checkpointer look just the same.
+        """
+        if not await self.checkpointer.aget_tuple(self.address("", position.get(""))):
+            try:
+                await self._run.previous()
+            except Expired:
+                log.warning("thread %r starts again: the checkpointer no longer has its last checkpoint", self.id)
+                return True
+        return False
 
     async def catch_up(self, namespace: str, head: str | None) -> str | None:
         """Returns the newest checkpoint that was built on `head` from outside, or else `head`."""
