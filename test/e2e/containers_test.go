@@ -56,11 +56,11 @@ var _ = Describe("A pod with a tool server", func() {
 	}
 
 	DescribeTable("is evicted, and no run fails or repeats a step", func(ctx context.Context, tools testbed.Change) {
-		workload, pods := deploy(ctx, two, testbed.Steps(15), roomy, tools)
+		workload, pods := deploy(ctx, two, testbed.Lingering(15), roomy, tools)
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Evict(ctx, pods[0])).To(Succeed())
-		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("HandedOff", 3))
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 3})))
 		settle(ctx, workload, pods[0])
 	},
@@ -79,7 +79,7 @@ var _ = Describe("A pod with a tool server", func() {
 
 	It("moves no run when a liveness probe restarts only the tool server", func(ctx context.Context) {
 		// The runs never call the tool server, and the pod's grace period is far longer than this spec waits.
-		workload, pods := deploy(ctx, two, testbed.Steps(30), func(s *spec) { s.Profile.LongestStep = "1h" },
+		workload, pods := deploy(ctx, two, testbed.Lingering(30), func(s *spec) { s.Profile.LongestStep = "1h" },
 			withTools(func(tools *corev1.Container) {
 				tools.LivenessProbe = toolProbe()
 				tools.LivenessProbe.InitialDelaySeconds = 5

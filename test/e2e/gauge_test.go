@@ -16,7 +16,7 @@ import (
 
 var _ = DescribeTable("A gauge holds an eviction, and its worker is notified, when it listens only", func(ctx context.Context, address string) {
 	const adminPort = 9100
-	workload, pods := deploy(ctx, one, testbed.Steps(20), testbed.Image(testbed.PlainAgentImage), func(s *spec) {
+	workload, pods := deploy(ctx, one, sandbox.Blocking(20), testbed.Image(testbed.PlainAgentImage), func(s *spec) {
 		s.Drain.Mode = v1alpha1.Finish
 		s.Drain.InFlight = &v1alpha1.Gauge{Port: adminPort, Metric: "runs_in_flight"}
 		s.Drain.Notify = &v1alpha1.Endpoint{Port: adminPort, Path: "/stop"}
@@ -25,6 +25,8 @@ var _ = DescribeTable("A gauge holds an eviction, and its worker is notified, wh
 		agent.Env = append(agent.Env, corev1.EnvVar{Name: "POD_IP", ValueFrom: podIP})
 	}), testbed.Env("ADMIN_ADDRESS", address+":9100"))
 	startRuns(ctx, 3, pods...)
+	// A late run may be accepted before the worker is notified, and must not hold the pod for ever.
+	Expect(sandbox.Release(ctx, "late")).To(Succeed())
 	Expect(sandbox.Evict(ctx, pods[0])).To(Succeed())
 	Eventually(ctx, func() error { return sandbox.Request(pods[0], http.MethodPost, "/runs/late").Do(ctx).Error() }).
 		Should(counted("ErrStatus.Code", http.StatusGone))

@@ -66,21 +66,21 @@ var _ = Describe("A short grace period", func() {
 	short := func(s *spec) { s.Profile.RunDuration = v1alpha1.RunDuration{P99: "1m"} }
 
 	It("goes to checkpoints when a pod is deleted with 6 seconds", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Steps(20), short, roomy)
+		workload, pods := deploy(ctx, two, testbed.Lingering(20), short, roomy)
 		startRuns(ctx, 5, pods[0])
 		must(sandbox.Kubectl(ctx, "delete", "pod", pods[0].Name, "--grace-period", "6", "--wait=false"))
-		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("HandedOff", 5))
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 	})
 
 	It("from admission shows in the status, and goes to checkpoints", func(ctx context.Context) {
 		shortenGraceAtAdmission(ctx, "8")
-		workload, pods := deploy(ctx, two, testbed.Steps(20), short, roomy)
+		workload, pods := deploy(ctx, two, testbed.Lingering(20), short, roomy)
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionBudgetFits, metav1.ConditionFalse).Message).
 			To(And(ContainSubstring("allows 8s"), ContainSubstring("admission")))
 		startRuns(ctx, 5, pods[0])
 		Expect(sandbox.Evict(ctx, pods[0])).To(Succeed())
-		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("HandedOff", 5))
+		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
 	})
 })

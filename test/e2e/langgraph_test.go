@@ -17,12 +17,14 @@ type graphResult struct{ Output struct{ Notes []int } }
 
 var _ = Describe("A LangGraph.js graph with the Postgres saver", func() {
 	It("runs no node twice in a rollout, and only the node in flight after a kill", func(ctx context.Context) {
-		workload, pods := deploy(ctx, one, roomy, testbed.Steps(1000), testbed.Env("DATABASE_URL", startPostgres(ctx)),
+		workload, pods := deploy(ctx, one, roomy, sandbox.Blocking(8), testbed.Steps(1000), testbed.Env("DATABASE_URL", startPostgres(ctx)),
 			testbed.Image("agentdrain.local/langgraph-js:dev"),
 			testbed.Agent(func(c *corev1.Container) { c.Args = []string{"/langgraph-js.mjs"} }))
 
 		By("rolling out under runs that are too long to end first")
 		ids := startRuns(ctx, 3, pods...)
+		// Only the short runs below are to block.
+		Expect(sandbox.Release(ctx, ids...)).To(Succeed())
 		Expect(sandbox.Redeploy(ctx, workload)).To(Succeed())
 		pod := settle(ctx, workload, pods...)[0]
 		for _, id := range ids {
@@ -36,6 +38,7 @@ var _ = Describe("A LangGraph.js graph with the Postgres saver", func() {
 		must(sandbox.AwaitSteps(ctx, 2))
 		Expect(cluster.Signal(ctx, pod, testbed.AgentContainer, "KILL")).To(Succeed())
 		Eventually(ctx, current(pod)).Should(haveRestarted("ContainerStatuses", 1))
+		Expect(sandbox.Release(ctx, short...)).To(Succeed())
 		before := must(sandbox.Report(ctx))
 		for _, id := range short {
 			Expect(getJSON[graphResult](sandbox, pod, "/runs/"+id+"/result")(ctx)).To(HaveField("Output.Notes", HaveExactElements(0, 1, 2, 3, 4, 5, 6, 7)))

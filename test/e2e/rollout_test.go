@@ -94,6 +94,8 @@ var _ = Describe("A rollout", func() {
 			Eventually(ctx, statusOf(workload)).Should(HaveField("Draining", ConsistOf(HaveField("Runs", HaveValue(BeEquivalentTo(3))))))
 			if refusal != 0 {
 				By("seeing that the worker was notified")
+				// A late run may be accepted before the worker is notified, and must not hold the pod for ever.
+				Expect(sandbox.Release(ctx, "late")).To(Succeed())
 				Eventually(ctx, func() error { return sandbox.Request(old[0], http.MethodPost, "/runs/late").Do(ctx).Error() }).
 					Should(counted("ErrStatus.Code", refusal))
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -116,16 +117,25 @@ func (s *Sandbox) AwaitSteps(ctx context.Context, n int) (report witness.Report,
 	return report, err
 }
 
-// AwaitRuns releases the runs that are Lingering or Blocking, and waits until every run has completed.
-func (s *Sandbox) AwaitRuns(ctx context.Context) (witness.Report, error) {
-	release := s.askWitness(http.MethodPost, "release")
-	s.mu.Lock()
-	for id := range s.steps {
-		release.Param("run", id)
+// Release lets runs end that are Lingering or Blocking, even before they have begun.
+func (s *Sandbox) Release(ctx context.Context, ids ...string) error {
+	request := s.askWitness(http.MethodPost, "release")
+	for _, id := range ids {
+		request.Param("run", id)
 	}
+	if err := request.Do(ctx).Error(); err != nil {
+		return fmt.Errorf("release the runs: %w", err)
+	}
+	return nil
+}
+
+// AwaitRuns releases every run, and waits until all have completed.
+func (s *Sandbox) AwaitRuns(ctx context.Context) (witness.Report, error) {
+	s.mu.Lock()
+	ids := slices.Collect(maps.Keys(s.steps))
 	s.mu.Unlock()
-	if _, err := release.DoRaw(ctx); err != nil {
-		return witness.Report{}, fmt.Errorf("release the runs: %w", err)
+	if err := s.Release(ctx, ids...); err != nil {
+		return witness.Report{}, err
 	}
 	return s.AwaitSteps(ctx, math.MaxInt)
 }

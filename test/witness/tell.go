@@ -22,8 +22,19 @@ func Step(ctx context.Context, run string, step int, length time.Duration) error
 	return nil
 }
 
-// Released waits as long as a step for the test to release a run, and reports whether it has.
-func Released(ctx context.Context, run string) bool {
+// Linger comes before a run's last step. With $LINGER set, it keeps the run from ending until the test
+// releases it, and calls checkpoint meanwhile, so that the run can move.
+func Linger(ctx context.Context, run string, checkpoint func() error) error {
+	for os.Getenv("LINGER") != "" && !released(ctx, run) {
+		if err := checkpoint(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// released waits as long as a step for the test to release a run, and reports whether it has.
+func released(ctx context.Context, run string) bool {
 	ctx, cancel := context.WithTimeout(ctx, StepTime)
 	defer cancel()
 	if get(ctx, "/released", url.Values{"run": {run}}) == nil {

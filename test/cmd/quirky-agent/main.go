@@ -98,8 +98,8 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		case at == quirks.Get("hang") && run.Epoch == 1:
 			length = 24 * time.Hour
 		}
-		if next == steps-1 && os.Getenv("LINGER") != "" {
-			if err := linger(ctx, run, state(next, size)); err != nil {
+		if next == steps-1 {
+			if err := witness.Linger(ctx, run.ID, func() error { return run.Checkpoint(ctx, state(next, size)) }); err != nil {
 				return nil, err
 			}
 		}
@@ -111,16 +111,6 @@ func count(ctx context.Context, run *agentdrain.Run) ([]byte, error) {
 		}
 	}
 	return nil, nil
-}
-
-// linger keeps a run from ending, and yet gives it safe points at which to move.
-func linger(ctx context.Context, run *agentdrain.Run, state []byte) error {
-	for !witness.Released(ctx, run.ID) {
-		if err := run.Checkpoint(ctx, state); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func state(done, size int) []byte {

@@ -74,6 +74,11 @@ func work(ctx context.Context, id string, next int, done func(steps int) error) 
 		return err
 	}
 	for ; next < steps; next++ {
+		if next == steps-1 {
+			if err := witness.Linger(ctx, id, func() error { return done(next) }); err != nil {
+				return err
+			}
+		}
 		if err := callTool(ctx, "/before"); err != nil {
 			return err
 		}
