@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	. "github.com/onsi/gomega" //nolint:revive // This package is a test's body.
+	. "github.com/onsi/gomega" //nolint:revive,staticcheck // This package is a test's body.
 )
 
 // Records is all that can be read of a workload's runs.

@@ -7,9 +7,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
-	. "github.com/onsi/gomega" //nolint:revive // This package is a test's body.
+	. "github.com/onsi/gomega" //nolint:revive,staticcheck // This package is a test's body.
 )
 
 // Site is a ledger and one workload, whose single pod runs ./agent.
@@ -37,8 +38,8 @@ type description struct {
 
 func (r *scripted) query(pairs ...string) url.Values {
 	query := url.Values{"run": {r.id}}
-	for i := 0; i < len(pairs); i += 2 {
-		query.Set(pairs[i], pairs[i+1])
+	for pair := range slices.Chunk(pairs, 2) {
+		query.Set(pair[0], pair[1])
 	}
 	return query
 }

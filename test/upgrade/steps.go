@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	. "github.com/onsi/gomega" //nolint:revive // This package is a test's body.
+	. "github.com/onsi/gomega" //nolint:revive,staticcheck // This package is a test's body.
 )
 
 // Replace starts a new pod, and drains the old one. It calls draining once the ledger knows of
