@@ -37,9 +37,10 @@ const (
 	ReasonRunsRejected             = "RunsRejected"
 	ReasonRunsStranded             = "RunsStranded"
 	ReasonProgressDeadlineExceeded = "ProgressDeadlineExceeded"
+	ReasonWrongDatabase            = "WrongDatabase"
 )
 
-// The reasons of the other conditions. RunsHealthy also uses ReasonRunsStranded and ReasonLedgerUnreachable.
+// The reasons of the other conditions. RunsHealthy also uses ReasonRunsStranded, ReasonLedgerUnreachable and ReasonWrongDatabase.
 const (
 	ReasonEnoughReplicas = "EnoughReplicas"
 	ReasonTooFewReplicas = "TooFewReplicas"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/binding"
 	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 )
@@ -33,7 +34,7 @@ func maintain(ctx context.Context, args []string, dataDir string, in io.Reader, 
 		return fmt.Sprintf("Restored %d runs, of which %d are Held. Check what they did after the backup, then retry them.", runs, held), err
 	default:
 		runs, err := move(ctx, database, in)
-		return fmt.Sprintf("Moved %d runs. Checkpoints wait until the ledger is started with %s.", runs, postgresEnv), err
+		return fmt.Sprintf("Moved %d runs. Checkpoints wait until the ledger is started with %s.", runs, binding.PostgresEnv), err
 	}
 }
 

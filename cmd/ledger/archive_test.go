@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/binding"
 	"github.com/agentdrain/agentdrain/internal/testbed"
 )
 
@@ -30,7 +31,7 @@ func TestTheCommandsTakeDataFromABackupThroughSQLiteToPostgres(t *testing.T) {
 	g.Expect(ledger("move", connection+"\n")).To(HavePrefix("Moved 2 runs."))
 	g.Expect(out.String()).To(BeEmpty())
 
-	t.Setenv(postgresEnv, connection)
+	t.Setenv(binding.PostgresEnv, connection)
 	g.Expect(refusal("move", connection)).To(MatchError(ContainSubstring("on Postgres already")))
 	g.Expect(ledger("backup", "")).To(Equal("Backed up 2 runs."))
 	g.Expect(out.String()).To(ContainSubstring(`"run":"ended"`))

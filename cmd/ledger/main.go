@@ -22,6 +22,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
 	"github.com/agentdrain/agentdrain/internal/ledger/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/binding"
 	"github.com/agentdrain/agentdrain/internal/ledger/kubeauth"
 	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
@@ -73,7 +74,11 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 		return err
 	}
 	defer database.Close()
-	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Log: log, Host: os.Getenv("POD_IP")})
+	gate, err := binding.NewGate(config, binding.Options{Database: database, Namespace: os.Getenv("POD_NAMESPACE"), Pod: os.Getenv("POD_NAME"), Log: log})
+	if err != nil {
+		return err
+	}
+	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Gate: gate, Log: log, Host: os.Getenv("POD_IP")})
 
 	pods, podsErr := listen(ctx, control.PodPort)
 	controller, controllerErr := listen(ctx, control.Port)
@@ -94,12 +99,9 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	return l.Serve(ctx, ledger.Listeners{Pods: pods, Control: controller, Admin: operators})
 }
 
-// postgresEnv holds a connection string. It is no flag, since it may hold a password.
-const postgresEnv = "AGENTDRAIN_POSTGRES"
-
 func openDatabase(dataDir string) (archive.Database, error) {
 	// A Secret that was made from a file ends with a line break.
-	if connection, chosen := os.LookupEnv(postgresEnv); chosen {
+	if connection, chosen := os.LookupEnv(binding.PostgresEnv); chosen {
 		return postgres.Open(strings.TrimSpace(connection))
 	}
 	return sqlite.Open(filepath.Join(dataDir, "ledger.db"))

@@ -62,6 +62,11 @@ spec:
         image: agentdrain.local/agentdrain:dev
         imagePullPolicy: IfNotPresent
         command: [/ledger, --data-dir=/data, --ca-dir=/etc/agentdrain/ca]
+        env:
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
         ports:
         - {name: pods, containerPort: 7443}
         - {name: control, containerPort: 8443}

@@ -16,6 +16,15 @@ spec:
           No ledger is active, so checkpoints wait and no run starts.
         description: >-
           Run `kubectl -n agentdrain-system logs deploy/agentdrain-ledger`, and check its volume or database.
+    - alert: AgentdrainWrongDatabase
+      expr: max(agentdrain_ledger_wrong_database) == 1
+      for: 1m
+      labels: {severity: critical}
+      annotations:
+        summary: >-
+          A ledger refuses its database, which is not the one that holds the cluster's runs.
+        description: >-
+          Run `kubectl -n agentdrain-system describe configmap agentdrain-database`, and bring the right database back.
     - alert: AgentdrainControllerDown
       expr: absent(up{job="agentdrain-controller"} == 1)
       for: 5m
@@ -35,7 +44,7 @@ spec:
         description: >-
           Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace }}`, and describe the pods that are not ready.
     - alert: AgentdrainRolloutStalled
-      expr: max by (namespace, workload, reason) (agentdrain_workload_condition{type="Stalled", status="True"}) == 1
+      expr: max by (namespace, workload, reason) (agentdrain_workload_condition{type="Stalled", status="True", reason!="WrongDatabase"}) == 1
       for: 1m
       labels: {severity: warning}
       annotations:

@@ -61,6 +61,14 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - agentdrain-database
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:

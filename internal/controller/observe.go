@@ -37,6 +37,9 @@ func (r *reconciler) observe(ctx context.Context, workload *v1alpha1.AgentWorklo
 	p.View, err = r.declare(ctx, run.Declaration{
 		Ref: run.Ref(name), NamespaceUID: string(p.memo.namespace), Policy: p.Policy(), Pods: rollout.Declarations(p.Pods),
 	})
+	if p.View == nil && err == nil {
+		p.WrongDatabase = r.refusals.current(ctx)
+	}
 	p.Now = time.Now()
 	return p, err
 }

@@ -23,6 +23,7 @@ type reconciler struct {
 	live     client.Reader
 	recorder *recorder
 	ledger   *ledgerLink
+	refusals *refusalReader
 	operator podspec.Operator
 	// memos holds a *memo by workload name. No two passes over one workload overlap.
 	memos sync.Map

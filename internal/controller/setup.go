@@ -47,6 +47,7 @@ import (
 // +kubebuilder:rbac:groups=apps,resources=controllerrevisions,verbs=list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=pods,verbs=get
+// +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=configmaps,resourceNames=agentdrain-database,verbs=get
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,verbs=create
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=secrets,resourceNames=agentdrain-ca,verbs=get
 // +kubebuilder:rbac:namespace=agentdrain-system,groups="",resources=events,verbs=create;patch
@@ -68,7 +69,7 @@ func Scheme() (*runtime.Scheme, error) {
 }
 
 // NewManager returns a manager that runs the controller, in the given namespaces or else in all.
-// It sets the options' scheme, cache and client.
+// It sets the options' scheme, cache and client, and takes their LeaderElectionNamespace for the operator's own.
 func NewManager(config *rest.Config, options manager.Options, ledger *control.Client, operator podspec.Operator, namespaces ...string) (manager.Manager, error) {
 	var err error
 	if options.Scheme, err = Scheme(); err != nil {
@@ -85,10 +86,11 @@ func NewManager(config *rest.Config, options manager.Options, ledger *control.Cl
 	if err := mgr.Add(recorder); err != nil {
 		return nil, err
 	}
+	refusals := &refusalReader{live: mgr.GetAPIReader(), namespace: options.LeaderElectionNamespace}
 	add := func(scope cluster.Cluster, namespace string) error {
 		return addController(mgr, scope.GetCache(), &reconciler{
 			client: scope.GetClient(), live: scope.GetAPIReader(), recorder: recorder,
-			ledger: &ledgerLink{client: ledger, namespace: namespace}, operator: operator,
+			ledger: &ledgerLink{client: ledger, namespace: namespace}, refusals: refusals, operator: operator,
 		})
 	}
 	if len(namespaces) == 0 {

@@ -37,6 +37,8 @@ type Options struct {
 	Log       *slog.Logger
 	// Host is where a standby reaches this ledger. It defaults to loopback.
 	Host string
+	// Gate defaults to one that admits any database.
+	Gate Gate
 }
 
 // Ledger serves sidecars and the controller.
@@ -44,10 +46,17 @@ type Ledger struct {
 	Options
 	engine  atomic.Pointer[engine]
 	standby standby
+	// refusing says that the Gate last refused the database.
+	refusing atomic.Bool
 }
 
 // New returns a Ledger that does nothing until Serve.
-func New(options Options) *Ledger { return &Ledger{Options: options} }
+func New(options Options) *Ledger {
+	if options.Gate == nil {
+		options.Gate = openGate{}
+	}
+	return &Ledger{Options: options}
+}
 
 // Active reports whether this ledger is the writer, and has loaded its state.
 func (l *Ledger) Active() bool { return l.engine.Load() != nil }
@@ -135,22 +144,36 @@ func (l *Ledger) lead(ctx context.Context, candidate store.Candidate) error {
 			logged = time.Now()
 			l.Log.Error("This ledger cannot write; checkpoints wait until one can", "error", err)
 		}
+		delay := reloadDelay
+		if errors.Is(err, ErrWrongDatabase) {
+			delay = refusalDelay
+		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(reloadDelay):
+		case <-time.After(delay):
 		}
 	}
 }
 
 func (l *Ledger) serveTerm(ctx context.Context, candidate store.Candidate) (err error) {
-	term, err := store.Begin(ctx, l.Database, candidate)
-	if err != nil {
+	if err := l.admit(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, term.End()) }()
 	ctx, depose := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	// A check that outlived its term could admit the ledger while the next term's refuses it.
+	defer watching.Wait()
 	defer depose(nil)
+	watching.Go(func() { l.watchGate(ctx, depose) })
+	term, err := store.Begin(ctx, l.Database, candidate)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer func() { err = errors.Join(err, term.End()) }()
+	if err := l.Gate.Confirm(ctx); err != nil {
+		return err
+	}
 	go func() {
 		select {
 		case <-term.Lost():
@@ -199,7 +222,9 @@ func (l *Ledger) Health() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if _, leader := l.standby.target(0); !l.Active() && leader == "" {
+		if l.refusing.Load() {
+			http.Error(w, ErrWrongDatabase.Error(), http.StatusServiceUnavailable)
+		} else if _, leader := l.standby.target(0); !l.Active() && leader == "" {
 			http.Error(w, "no ledger is active", http.StatusServiceUnavailable)
 		}
 	})

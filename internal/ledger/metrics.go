@@ -20,7 +20,8 @@ const (
 )
 
 var (
-	activeDesc = prometheus.NewDesc("agentdrain_ledger_active", "1 if this ledger is the writer and is committing, else 0.", nil, nil)
+	activeDesc        = prometheus.NewDesc("agentdrain_ledger_active", "1 if this ledger is the writer and is committing, else 0.", nil, nil)
+	wrongDatabaseDesc = prometheus.NewDesc("agentdrain_ledger_wrong_database", "1 if this ledger refuses its database as not the cluster's, else 0.", nil, nil)
 
 	runsDesc          = workloadDesc("agentdrain_runs", "Stored runs, by state.", "state")
 	waitingDesc       = workloadDesc("agentdrain_runs_waiting", "Pending runs that lack only a pod.")
@@ -52,6 +53,11 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	if c.ledger.refusing.Load() {
+		gauge(wrongDatabaseDesc, 1)
+	} else {
+		gauge(wrongDatabaseDesc, 0)
 	}
 	readings, err := c.read()
 	if err != nil {

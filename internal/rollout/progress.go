@@ -23,7 +23,7 @@ func because(reason, format string, args ...any) *verdict {
 func (v *verdict) stalls() bool {
 	return slices.Contains([]string{
 		v1alpha1.ReasonInvalidTemplate, v1alpha1.ReasonRunsRejected, v1alpha1.ReasonRunsStranded,
-		v1alpha1.ReasonProgressDeadlineExceeded,
+		v1alpha1.ReasonProgressDeadlineExceeded, v1alpha1.ReasonWrongDatabase,
 	}, v.reason)
 }
 
@@ -84,6 +84,10 @@ func (p *planner) refused() *verdict {
 	return because(v1alpha1.ReasonPodsRefused, "The API server refuses new pods: %s", clip(p.Refusal.Message, maxQuoted))
 }
 
+func (p *planner) wrongDatabase() *verdict {
+	return because(v1alpha1.ReasonWrongDatabase, "%s", clip(p.WrongDatabase, maxQuoted))
+}
+
 // findWave says what the last wave still waits for, if anything.
 func (p *planner) findWave() *verdict {
 	if p.View == nil {
@@ -110,6 +114,8 @@ func (p *planner) findWait() *verdict {
 	switch {
 	case p.hold != nil:
 		return p.hold
+	case p.WrongDatabase != "" && (p.Workload.Spec.HasSidecar() || p.needsLedger(settled)):
+		return p.wrongDatabase()
 	case p.Refusal != nil:
 		return p.refused()
 	case p.View == nil && p.needsLedger(settled):

@@ -30,6 +30,8 @@ type Snapshot struct {
 	Pods   []Pod
 	// View is the ledger's answer to a declaration of these Pods, or nil if it gave none.
 	View *run.View
+	// WrongDatabase is why the ledger refuses its database, if that is why there is no View.
+	WrongDatabase string
 	// Refusal is set when the API server would not create a pod.
 	Refusal *Refusal
 }

@@ -144,6 +144,8 @@ func (p *planner) budgetFit(b budget.Budget) *verdict {
 
 func (p *planner) runHealth() *verdict {
 	switch {
+	case p.WrongDatabase != "":
+		return p.wrongDatabase()
 	case p.View == nil:
 		return because(v1alpha1.ReasonLedgerUnreachable, "The ledger does not answer. %s", checkLedger)
 	case p.View.Held.Count > 0:

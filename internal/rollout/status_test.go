@@ -60,6 +60,16 @@ func TestConditions(t *testing.T) {
 	}
 }
 
+func TestAWrongDatabaseStallsOnlyWorkloadsThatNeedTheLedger(t *testing.T) {
+	for spec, want := range map[string]string{"replicas: 0": "True WrongDatabase: It is empty.", "{replicas: 0, drain: {mode: Signal}}": "False UpToDate"} {
+		g, s := NewWithT(t), scene{spec: spec, unknown: true}.snapshot(t)
+		s.WrongDatabase = "It is empty."
+		plan := decide(t, s)
+		g.Expect(condition(plan, v1alpha1.ConditionStalled)).To(HavePrefix(want))
+		g.Expect(condition(plan, v1alpha1.ConditionRunsHealthy)).To(Equal("False WrongDatabase: It is empty."))
+	}
+}
+
 func TestDeadlinesWakeThePlannerAndNothingChangesBetween(t *testing.T) {
 	for _, c := range []struct {
 		scene      scene

@@ -27,6 +27,8 @@ type LedgerOptions struct {
 	CertPEM, KeyPEM []byte
 	// Open defaults to a SQLite file that lasts for the test.
 	Open func() (store.Database, error)
+	// Gate, if it is set, makes the gate of each database that is opened.
+	Gate func(store.Database) ledger.Gate
 }
 
 // Ledger is a real ledger whose addresses and data survive Stop and Start.
@@ -69,19 +71,42 @@ func StartLedger(t T, options LedgerOptions) *Ledger {
 // Start starts the ledger again after Stop, and returns when it is active or standing by.
 func (l *Ledger) Start() {
 	l.t.Helper()
+	listeners := l.launch()
+	Await(l.t, "the ledger to be ready", l.Ready)
+	l.point(listeners)
+}
+
+// StartUnready is Start for a ledger that may never be ready. Its ports can be reached at once.
+func (l *Ledger) StartUnready() {
+	l.t.Helper()
+	l.point(l.launch())
+}
+
+// Ready is the answer to the kubelet's readiness probe.
+func (l *Ledger) Ready() bool {
+	probe := httptest.NewRecorder()
+	l.Server.Health().ServeHTTP(probe, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/readyz", nil))
+	return probe.Code == http.StatusOK
+}
+
+func (l *Ledger) launch() ledger.Listeners {
+	l.t.Helper()
 	database, err := l.Open()
 	Must(l.t, err)
-	server := ledger.New(ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.Reviewer, Log: Log()})
+	options := ledger.Options{Database: database, Authority: l.Authority, Reviewer: l.Reviewer, Log: Log()}
+	if l.Gate != nil {
+		options.Gate = l.Gate(database)
+	}
+	server := ledger.New(options)
 	listeners := ledger.Listeners{Pods: listen(l.t), Control: listen(l.t), Admin: listen(l.t)}
 	l.Server = server
 	l.Stop = background(l.t, func(ctx context.Context) error {
 		return errors.Join(server.Serve(ctx, listeners), database.Close())
 	})
-	Await(l.t, "the ledger to be ready", func() bool {
-		probe := httptest.NewRecorder()
-		server.Health().ServeHTTP(probe, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/readyz", nil))
-		return probe.Code == http.StatusOK
-	})
+	return listeners
+}
+
+func (l *Ledger) point(listeners ledger.Listeners) {
 	l.Pods.Point(listeners.Pods.Addr().String())
 	l.Control.Point(listeners.Control.Addr().String())
 	l.Admin.Point(listeners.Admin.Addr().String())

@@ -42,7 +42,13 @@ func startPostgres(ctx context.Context) string {
 	return strings.Replace(server.NewDatabase(GinkgoT()), server.Line.Address(), strings.Replace(server.Line.Target(), "127.0.0.1", host, 1), 1)
 }
 
-// reinstall stops the operator first, so that ledgers of two databases never serve at once.
+// deleteWorkloads lets the operator change its database, which it refuses to do under a workload.
+func deleteWorkloads(ctx context.Context) {
+	GinkgoHelper()
+	kubectl(ctx, "delete", "agentworkloads", "--all", "--all-namespaces")
+}
+
+// reinstall stops the operator first, since a ledger does not serve beside one of another database.
 func reinstall(ctx context.Context, installer string) {
 	GinkgoHelper()
 	operator(ctx, "delete", controller, ledger, "--cascade=foreground")
@@ -90,9 +96,11 @@ var _ = Describe("The install on Postgres", Serial, func() {
 		installed := time.Now()
 		operator(ctx, "create", "secret", "generic", "agentdrain-postgres", "--from-literal", "uri="+startPostgres(ctx))
 		DeferCleanup(func(ctx context.Context) {
+			deleteWorkloads(ctx)
 			keepingOff(ctx, testbed.SpareNode, func() { reinstall(ctx, "dist/install.yaml") })
 			operator(ctx, "delete", "secret/agentdrain-postgres", "pdb/agentdrain-ledger", "pdb/agentdrain-controller")
 		})
+		deleteWorkloads(ctx)
 		reinstall(ctx, "dist/install-postgres.yaml")
 		workload, pods := deploy(ctx, two, testbed.Lingering(8), roomy)
 

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"os/exec"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -34,6 +35,7 @@ var _ = Describe("The Helm chart", Serial, func() {
 		before := identities()
 		operator(ctx, "create", "secret", "generic", "database", "--from-literal", "url="+startPostgres(ctx))
 		DeferCleanup(func(ctx context.Context) {
+			deleteWorkloads(ctx)
 			uninstall(ctx)
 			operator(ctx, "delete", "secret/database")
 			operator(ctx, append(append([]string{"label"}, kept...), "app.kubernetes.io/managed-by-")...)
@@ -59,9 +61,12 @@ var _ = Describe("The Helm chart", Serial, func() {
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods...)))
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 3})))
 
-		By("moving to an empty Postgres, as the refusal advises")
+		By("changing to an empty Postgres, which an administrator must accept")
 		operator(ctx, "delete", ledger, "--cascade=foreground")
-		must(helm(ctx, "upgrade", onPostgres...))
+		must(helm(ctx, "upgrade", append(onPostgres, "--wait=hookOnly")...))
+		_, accept, _ := strings.Cut(awaitWrongDatabase(ctx, workload), "give up its runs with: kubectl ")
+		kubectl(ctx, strings.Fields(accept)...)
+		operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{})))
 		Expect(identities()).To(Equal(before))
 	})

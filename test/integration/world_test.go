@@ -47,18 +47,15 @@ type world struct {
 	stopController func()
 	// apiDown fails the ledger's requests to the API server.
 	apiDown atomic.Bool
+	// home is the operator's own namespace, in a spec that gives it one.
+	home string
 }
 
 func newWorld() *world {
 	GinkgoHelper()
 	namespace := newNamespace()
 	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: rollouttest.Workload().Name}}
-	reviewer, err := kubeauth.NewReviewer(intercepted(asLedger, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
-		if w.apiDown.Load() {
-			return nil, syscall.ECONNREFUSED
-		}
-		return next.RoundTrip(r)
-	}))
+	reviewer, err := kubeauth.NewReviewer(w.ledgerConfig())
 	Expect(err).NotTo(HaveOccurred())
 	w.ledger = testbed.StartLedger(GinkgoT(), testbed.LedgerOptions{Reviewer: reviewer})
 	w.operator = podspec.Operator{SidecarImage: "agentdrain:1", Ledger: w.ledger.Pods.Address(), CA: string(w.ledger.CertPEM)}
@@ -71,6 +68,15 @@ func newWorld() *world {
 		}
 	})
 	return w
+}
+
+func (w *world) ledgerConfig() *rest.Config {
+	return intercepted(asLedger, func(next http.RoundTripper, r *http.Request) (*http.Response, error) {
+		if w.apiDown.Load() {
+			return nil, syscall.ECONNREFUSED
+		}
+		return next.RoundTrip(r)
+	})
 }
 
 func newNamespace() string {
@@ -111,6 +117,7 @@ func (w *world) startController() {
 func (w *world) startControllerAs(identity *rest.Config, namespaces ...string) {
 	GinkgoHelper()
 	options := manager.Options{Metrics: metrics.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}}
+	options.LeaderElectionNamespace = w.home
 	if log := testbed.Log(); log.Enabled(ctx, slog.LevelInfo) {
 		options.Logger = logr.FromSlogHandler(log.With("part", "controller").Handler())
 	}

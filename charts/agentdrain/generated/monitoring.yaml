@@ -652,6 +652,16 @@ spec:
       for: 2m
       labels:
         severity: critical
+    - alert: AgentdrainWrongDatabase
+      annotations:
+        description: Run `kubectl -n agentdrain-system describe configmap agentdrain-database`,
+          and bring the right database back.
+        summary: A ledger refuses its database, which is not the one that holds the
+          cluster's runs.
+      expr: max(agentdrain_ledger_wrong_database) == 1
+      for: 1m
+      labels:
+        severity: critical
     - alert: AgentdrainControllerDown
       annotations:
         description: Run `kubectl -n agentdrain-system describe deploy/agentdrain-controller`,
@@ -679,7 +689,7 @@ spec:
         summary: The rollout of {{ $labels.namespace }}/{{ $labels.workload }} is
           stalled ({{ $labels.reason }}).
       expr: max by (namespace, workload, reason) (agentdrain_workload_condition{type="Stalled",
-        status="True"}) == 1
+        status="True", reason!="WrongDatabase"}) == 1
       for: 1m
       labels:
         severity: warning

@@ -52,6 +52,14 @@ metadata:
 rules:
 - apiGroups:
   - ""
+  resourceNames:
+  - agentdrain-database
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -85,6 +93,42 @@ rules:
   - create
   - get
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/part-of: agentdrain
+  name: agentdrain-ledger
+  namespace: agentdrain-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - agentdrain-database
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -233,6 +277,12 @@ rules:
   - namespaces
   verbs:
   - get
+- apiGroups:
+  - agentdrain.dev
+  resources:
+  - agentworkloads
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -284,6 +334,22 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: agentdrain-controller
+  namespace: agentdrain-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: agentdrain
+  name: agentdrain-ledger
+  namespace: agentdrain-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: agentdrain-ledger
+subjects:
+- kind: ServiceAccount
+  name: agentdrain-ledger
   namespace: agentdrain-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1

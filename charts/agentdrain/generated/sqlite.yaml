@@ -141,6 +141,15 @@ spec:
         - /ledger
         - --data-dir=/data
         - --ca-dir=/etc/agentdrain/ca
+        env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
         image: agentdrain.local/agentdrain:dev
         imagePullPolicy: IfNotPresent
         livenessProbe:

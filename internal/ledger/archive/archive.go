@@ -20,6 +20,7 @@ import (
 // Database is a store that can be written from outside a ledger.
 type Database interface {
 	store.Database
+	store.Identifiable
 	// Exclusively runs one durable transaction, while nobody else can write.
 	Exclusively(ctx context.Context, do func(*sql.Tx) error) error
 }
@@ -98,6 +99,9 @@ func fill(ctx context.Context, to Database, load func(*loader) error) error {
 			return fmt.Errorf("%w: it holds %d runs; use a new store, or cancel and purge them", ErrNotEmpty, runs)
 		}
 		if err := store.Depose(ctx, tx); err != nil {
+			return err
+		}
+		if err := store.MarkSuccessor(ctx, tx); err != nil {
 			return err
 		}
 		for _, t := range tables {

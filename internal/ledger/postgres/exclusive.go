@@ -15,3 +15,14 @@ func (d *Database) Exclusively(ctx context.Context, do func(*sql.Tx) error) erro
 		PERFORM set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 		END $$`, do)
 }
+
+// Beside implements store.Identifiable.
+func (d *Database) Beside(ctx context.Context, do func(*sql.Tx) error) error {
+	return store.Transact(ctx, d.reader, "", do)
+}
+
+// HasTable implements store.Identifiable.
+func (d *Database) HasTable(ctx context.Context, name string) (has bool, err error) {
+	err = d.reader.QueryRowContext(ctx, `SELECT to_regclass($1::text) IS NOT NULL`, name).Scan(&has)
+	return has, err
+}

@@ -6,15 +6,17 @@ import (
 	"errors"
 )
 
-// Transact runs a transaction outside any term, after a statement that takes its locks.
+// Transact runs a transaction outside any term, after a statement that takes its locks, if it needs one.
 func Transact(ctx context.Context, db *sql.DB, lock string, do func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, lock); err != nil {
-		return err
+	if lock != "" {
+		if _, err := tx.ExecContext(ctx, lock); err != nil {
+			return err
+		}
 	}
 	if err := do(tx); err != nil {
 		return err

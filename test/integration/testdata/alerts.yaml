@@ -17,6 +17,26 @@ tests:
     exp_samples:
     - labels: ALERTS{alertname="AgentdrainLedgerDown", alertstate="firing", severity="critical"}
       value: 1
+- name: WrongDatabase
+  interval: 1m
+  input_series:
+  - series: agentdrain_ledger_wrong_database{pod="serving"}
+    values: 0x30
+  - series: agentdrain_ledger_wrong_database{pod="refusing"}
+    values: _x10 1x20
+  - series: agentdrain_workload_condition{namespace="a", workload="w", type="Stalled", status="True", reason="WrongDatabase"}
+    values: 1x30
+  promql_expr_test:
+  - expr: ALERTS{alertname="AgentdrainWrongDatabase", alertstate="firing"}
+    eval_time: 10m
+  - expr: ALERTS{alertname="AgentdrainWrongDatabase", alertstate="firing"}
+    eval_time: 11m
+    exp_samples:
+    - labels: ALERTS{alertname="AgentdrainWrongDatabase", alertstate="firing", severity="critical"}
+      value: 1
+  # One cause makes one alert, and not one for each workload.
+  - expr: ALERTS{alertname="AgentdrainRolloutStalled"}
+    eval_time: 11m
 - name: ControllerDown
   interval: 1m
   input_series:
