@@ -295,6 +295,7 @@ type Runs struct {
 	Lease Duration `json:"lease,omitempty"`
 
 	// MaxCrashes is how many times in a row the agent may die with a run before that run is Held.
+	// Runs that died together are first retried in ever smaller groups, so that only the one at fault is Held.
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:Minimum=1
 	// +optional
@@ -305,7 +306,8 @@ type Runs struct {
 	// +optional
 	Resume ResumePolicy `json:"resume,omitempty"`
 
-	// Retention is how long a run is kept after its end, or after the workload's deletion.
+	// Retention is how long a run is kept after its end. The live runs of a deleted workload are kept this
+	// long too, and for at least 7 days.
 	// +kubebuilder:default="168h"
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="retention must be above zero"
 	// +optional

@@ -14,7 +14,7 @@ const (
 	ConditionDrained = "Drained"
 	// ConditionBudgetFits says that the grace period cuts no run short.
 	ConditionBudgetFits = "BudgetFits"
-	// ConditionRunsHealthy says that no run is Held, or has waited long for a pod.
+	// ConditionRunsHealthy says that no run is Held or hung, lacks a handler, or has waited long for a pod.
 	ConditionRunsHealthy = "RunsHealthy"
 	// ConditionProfileAccurate says that real runs keep within the profile.
 	ConditionProfileAccurate = "ProfileAccurate"
@@ -54,9 +54,11 @@ const (
 	ReasonGraceTooShort = "GraceTooShort"
 	ReasonPreStopClash  = "PreStopClash"
 
-	ReasonNoRunStuck  = "NoRunStuck"
-	ReasonRunsHeld    = "RunsHeld"
-	ReasonRunsWaiting = "RunsWaiting"
+	ReasonNoRunStuck    = "NoRunStuck"
+	ReasonRunsHeld      = "RunsHeld"
+	ReasonRunsWaiting   = "RunsWaiting"
+	ReasonRunsUnhandled = "RunsUnhandled"
+	ReasonRunsHung      = "RunsHung"
 
 	ReasonWithinProfile   = "WithinProfile"
 	ReasonProfileExceeded = "ProfileExceeded"

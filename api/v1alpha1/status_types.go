@@ -143,7 +143,7 @@ type DrainingPod struct {
 	Overdue bool `json:"overdue,omitempty"`
 }
 
-// DrainRecord accounts for a stopped pod: admitted = finished + handedOff + parked + cancelled + orphaned.
+// DrainRecord accounts for a stopped pod: admitted = finished + failed + handedOff + parked + cancelled + orphaned.
 type DrainRecord struct {
 	// Pod is the pod's name.
 	Pod string `json:"pod"`
@@ -162,8 +162,11 @@ type DrainRecord struct {
 	Closed metav1.Time `json:"closed,omitzero"`
 	// Admitted counts the runs that the pod took in its life.
 	Admitted int64 `json:"admitted"`
-	// Finished runs ended on the pod.
+	// Finished runs succeeded on the pod.
 	Finished int64 `json:"finished"`
+	// Failed runs ended on the pod with their handler's error, before the drain or during it.
+	// +optional
+	Failed int64 `json:"failed"`
 	// HandedOff runs left at a checkpoint.
 	HandedOff int64 `json:"handedOff"`
 	// Parked runs left to wait for a signal.

@@ -96,7 +96,25 @@ spec:
         summary: >-
           A run of {{ $labels.namespace }}/{{ $labels.workload }} has long been waiting for a pod.
         description: >-
-          Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace }}`, then add replicas, or a pod that has the handler and the checkpoint version.
+          Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace }}`, then add replicas, or a pod that can resume its checkpoint version.
+    - alert: AgentdrainRunsUnhandled
+      expr: max by (namespace, workload) (agentdrain_runs_unhandled) > 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: >-
+          {{ $labels.namespace }}/{{ $labels.workload }} has runs whose handler no pod has ({{ $value }}).
+        description: >-
+          Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace }}` to see the handler's name, then deploy it or cancel the runs.
+    - alert: AgentdrainRunsHung
+      expr: max by (namespace, workload) (agentdrain_runs_hung) > 0
+      for: 5m
+      labels: {severity: warning}
+      annotations:
+        summary: >-
+          {{ $labels.namespace }}/{{ $labels.workload }} has runs whose step has lasted far longer than its profile allows ({{ $value }}).
+        description: >-
+          Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace }}` to see their pods, then read the logs, and cancel the runs or set runs.stepTimeout.
     - alert: AgentdrainCheckpointsSlow
       expr: histogram_quantile(0.99, sum by (namespace, workload, le) (rate(agentdrain_checkpoint_duration_seconds_bucket[5m]))) > 1
       for: 10m

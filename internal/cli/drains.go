@@ -32,10 +32,10 @@ func newDrains(env Env) *cobra.Command {
 				fmt.Fprintln(env.ErrOut, "No pod has stopped yet.")
 				return
 			}
-			t := newTable(env.Out, "POD", "REASON", "TOOK", "ADMITTED", "FINISHED", "HANDED-OFF", "PARKED", "CANCELLED", "ORPHANED", "REFUSED", "UNKNOWN-EFFECTS", "AGE")
+			t := newTable(env.Out, "POD", "REASON", "TOOK", "ADMITTED", "FINISHED", "FAILED", "HANDED-OFF", "PARKED", "CANCELLED", "ORPHANED", "REFUSED", "UNKNOWN-EFFECTS", "AGE")
 			for _, r := range records {
 				t.row(r.Pod, r.Reason, r.Closed.Sub(r.Began).Round(100*time.Millisecond),
-					r.Admitted, r.Finished, r.HandedOff, r.Parked, r.Cancelled, r.Orphaned, r.Refused, r.UnknownEffects, env.age(r.Closed))
+					r.Admitted, r.Finished, r.Failed, r.HandedOff, r.Parked, r.Cancelled, r.Orphaned, r.Refused, r.UnknownEffects, env.age(r.Closed))
 			}
 			t.print()
 		})

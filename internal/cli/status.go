@@ -33,6 +33,9 @@ type statusReport struct {
 	Pods      []podReport                  `json:"pods"`
 	// Runs counts the stored runs by state, as the ledger has them now. The status lags behind.
 	Runs map[run.State]int `json:"runs,omitzero"`
+	// Unhandled are the Pending runs whose handler no pod has. Hung are the Running ones whose step has lasted far too long.
+	Unhandled run.Sample `json:"unhandled,omitzero"`
+	Hung      run.Sample `json:"hung,omitzero"`
 	// LedgerError says why the pods' runs are unknown.
 	LedgerError string `json:"ledgerError,omitzero"`
 }
@@ -66,7 +69,7 @@ func newStatus(env Env) *cobra.Command {
 			return err
 		}
 		return output.print(env.Out, report, func() {
-			env.printSummary(workload, report.Runs)
+			env.printSummary(workload, report)
 			env.printPods(report)
 			env.printProblems(workload)
 			if report.LedgerError != "" {
@@ -93,7 +96,7 @@ func (e Env) readStatus(ctx context.Context, c client.Client, workload *v1alpha1
 	if err != nil {
 		report.LedgerError = err.Error()
 	}
-	report.Runs = view.Runs
+	report.Runs, report.Unhandled, report.Hung = view.Runs, view.Unhandled, view.Hung
 	for _, pod := range pods.Items {
 		if declared, ours := podspec.Declare(&pod, e.Clock.Now()); ours {
 			report.Pods = append(report.Pods, reportPod(&pod, declared, view.Pods))
@@ -131,7 +134,7 @@ func replicaCounts(workload *v1alpha1.AgentWorkload) string {
 	return fmt.Sprintf("%d of %d updated, %d available, %d draining", status.UpdatedReplicas, wanted, status.AvailableReplicas, status.DrainingReplicas)
 }
 
-func (e Env) printSummary(workload *v1alpha1.AgentWorkload, runs map[run.State]int) {
+func (e Env) printSummary(workload *v1alpha1.AgentWorkload, report statusReport) {
 	status, spec := &workload.Status, workload.Spec.DeepCopy()
 	spec.Default()
 	t := newTable(e.Out)
@@ -146,19 +149,29 @@ func (e Env) printSummary(workload *v1alpha1.AgentWorkload, runs map[run.State]i
 		t.row("Rollout:", "paused")
 	}
 	t.row("Pods:", replicaCounts(workload))
-	var counts []string
-	for _, state := range run.States {
-		if runs[state] > 0 {
-			counts = append(counts, fmt.Sprint(runs[state], " ", state))
-		}
-	}
-	if len(counts) > 0 {
+	if counts := countRuns(report); len(counts) > 0 {
 		t.row("Runs:", strings.Join(counts, ", "))
-	} else if stored := status.Runs; runs == nil && stored != nil {
+	} else if stored := status.Runs; report.Runs == nil && stored != nil {
 		t.row("Runs:", fmt.Sprintf("%d Pending, %d Running, %d Parked, %d Held, when the controller last looked",
 			stored.Pending, stored.Running, stored.Parked, stored.Held))
 	}
 	t.print()
+}
+
+func countRuns(report statusReport) (counts []string) {
+	for _, state := range run.States {
+		count := fmt.Sprint(report.Runs[state], " ", state)
+		if state == run.Pending && report.Unhandled.Count > 0 {
+			count += fmt.Sprintf(" (%d with no handler)", report.Unhandled.Count)
+		}
+		if state == run.Running && report.Hung.Count > 0 {
+			count += fmt.Sprintf(" (%d hung)", report.Hung.Count)
+		}
+		if report.Runs[state] > 0 {
+			counts = append(counts, count)
+		}
+	}
+	return counts
 }
 
 func (e Env) printPods(report statusReport) {

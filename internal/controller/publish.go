@@ -117,9 +117,9 @@ func (p *pass) announceDrains(ctx context.Context, announced []v1alpha1.DrainRec
 
 func drainEvent(workload *v1alpha1.AgentWorkload, record *run.DrainRecord) *eventsv1.Event {
 	event := newEvent(workload, record.Pod, "PodDrained", "Drain", fmt.Sprintf(
-		"Pod %s drained in %s (%s): %d admitted = %d finished + %d handed off + %d parked + %d cancelled + %d orphaned; %d refused, %d unknown effects",
+		"Pod %s drained in %s (%s): %d admitted = %d finished + %d failed + %d handed off + %d parked + %d cancelled + %d orphaned; %d refused, %d unknown effects",
 		record.Pod, v1alpha1.NewDuration(record.Closed.Sub(record.Began)), record.Reason, record.Admitted,
-		record.Finished, record.HandedOff, record.Parked, record.Cancelled, record.Orphaned, record.Refused, record.UnknownEffects))
+		record.Finished, record.Failed, record.HandedOff, record.Parked, record.Cancelled, record.Orphaned, record.Refused, record.UnknownEffects))
 	event.Name = record.Pod + ".drained"
 	if record.Orphaned > 0 || record.UnknownEffects > 0 {
 		event.Type = corev1.EventTypeWarning

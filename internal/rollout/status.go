@@ -15,9 +15,6 @@ import (
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// longWait is how long a run may wait for a pod before RunsHealthy says so.
-const longWait = time.Minute
-
 // status describes the fleet as it was seen. Every condition is written here.
 func (p *planner) status() v1alpha1.AgentWorkloadStatus {
 	last, b := &p.Workload.Status, budget.Of(&p.Workload.Spec)
@@ -142,26 +139,6 @@ func (p *planner) budgetFit(b budget.Budget) *verdict {
 	}
 }
 
-func (p *planner) runHealth() *verdict {
-	switch {
-	case p.WrongDatabase != "":
-		return p.wrongDatabase()
-	case p.View == nil:
-		return because(v1alpha1.ReasonLedgerUnreachable, "The ledger does not answer. %s", checkLedger)
-	case p.View.Held.Count > 0:
-		return because(v1alpha1.ReasonRunsHeld, "Held: %s. A rejected run goes on with the next revision. Resolve an unknown effect, and retry or cancel any other. To list them: %s",
-			nameRuns(p.View.Held), p.plugin("runs %s --state Held", p.Workload.Name))
-	case p.View.Stranded.Count > 0:
-		return p.stranded()
-	case p.View.Waiting.Count > 0 && p.reached(p.Now.Add(longWait-p.View.WaitingFor)):
-		return because(v1alpha1.ReasonRunsWaiting, "No pod has room for %s, and the first has waited over %s. Raise runs.maxPerPod, or add a pod: %s",
-			nameRuns(p.View.Waiting), v1alpha1.NewDuration(longWait),
-			p.kubectl("scale agentworkload %s --replicas %d", p.Workload.Name, p.replicas+1))
-	default:
-		return because(v1alpha1.ReasonNoRunStuck, "No run is Held, or has waited long for a pod.")
-	}
-}
-
 func runCounts(runs map[run.State]int) *v1alpha1.RunCounts {
 	return &v1alpha1.RunCounts{
 		Pending: int64(runs[run.Pending]), Running: int64(runs[run.Running]), Parked: int64(runs[run.Parked]), Held: int64(runs[run.Held]),
@@ -175,8 +152,9 @@ func drainRecords(records []run.DrainRecord) []v1alpha1.DrainRecord {
 		listed = append(listed, v1alpha1.DrainRecord{
 			Pod: r.Pod, Revision: r.Revision, Reason: string(r.Reason),
 			Began: stored(r.Began), Emptied: stored(r.Emptied), Closed: stored(r.Closed),
-			Admitted: int64(r.Admitted), Finished: int64(r.Finished), HandedOff: int64(r.HandedOff), Parked: int64(r.Parked),
-			Cancelled: int64(r.Cancelled), Orphaned: int64(r.Orphaned), Refused: int64(r.Refused), UnknownEffects: int64(r.UnknownEffects),
+			Admitted: int64(r.Admitted), Finished: int64(r.Finished), Failed: int64(r.Failed), HandedOff: int64(r.HandedOff),
+			Parked: int64(r.Parked), Cancelled: int64(r.Cancelled), Orphaned: int64(r.Orphaned),
+			Refused: int64(r.Refused), UnknownEffects: int64(r.UnknownEffects),
 		})
 	}
 	return listed

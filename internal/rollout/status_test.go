@@ -21,6 +21,8 @@ func condition(plan Plan, kind string) string {
 func TestConditions(t *testing.T) {
 	type pods = []testPod
 	hostile := run.Sample{Count: 5, Runs: []run.SampledRun{{ID: "a\x1b[2J\n", Cause: run.CauseCrashLoop}, {ID: strings.Repeat("é", 500)}}}
+	mistyped := run.Sample{Count: 1, Runs: []run.SampledRun{{ID: "r", Handler: "reserch\n"}}}
+	stuck := run.Sample{Count: 1, Runs: []run.SampledRun{{ID: "s", Pod: "a"}}}
 	seen := func(o run.Observed) run.View { return run.View{Observed: o} }
 	for _, c := range []struct {
 		scene      scene
@@ -41,6 +43,10 @@ func TestConditions(t *testing.T) {
 		{scene{view: run.View{Waiting: sample(1), WaitingFor: time.Second}}, "RunsHealthy", "True"},
 		{scene{view: run.View{Waiting: sample(1), WaitingFor: time.Minute}}, "RunsHealthy", "scale agentworkload researcher --replicas 3"},
 		{scene{stable: "v2", view: run.View{Stranded: sample(1)}}, "RunsHealthy", "False RunsStranded"},
+		{scene{view: run.View{Unhandled: mistyped}}, "RunsHealthy", `False RunsUnhandled: No pod has the handler of 1 run ("r" for the handler "reserch\n").`},
+		{scene{view: run.View{Hung: stuck}}, "RunsHealthy", `False RunsHung: A step has lasted far longer than the profile allows in 1 run ("s" on pod a).`},
+		{scene{view: run.View{Held: hostile, Hung: stuck}}, "RunsHealthy", "False RunsHeld"},
+		{scene{view: run.View{Held: hostile, Hung: stuck}}, "RunsHealthy", `1 run ("s" on pod a)`},
 		{scene{}, "ProfileAccurate", "Unknown NothingObserved"},
 		{scene{view: seen(run.Observed{Runs: 2, RunP50: 5 * time.Minute, RunP99: 5 * time.Minute})}, "ProfileAccurate", "True"},
 		{

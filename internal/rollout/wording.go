@@ -29,7 +29,7 @@ func (p *planner) forceCommand(pod string) string { return p.plugin("force-drain
 
 func (p *planner) undoCommand() string { return p.plugin("rollout undo %s", p.Workload.Name) }
 
-// nameRuns gives a count and the first few runs. IDs are users' text, so they are quoted.
+// nameRuns gives a count and the first few runs. IDs and handlers are users' text, so they are quoted.
 func nameRuns(sample run.Sample) string {
 	names := make([]string, 0, len(sample.Runs)+1)
 	for _, sampled := range sample.Runs {
@@ -37,7 +37,9 @@ func nameRuns(sample run.Sample) string {
 		if sampled.Pod != "" {
 			name += " on pod " + sampled.Pod
 		}
-		if sampled.Cause != "" {
+		if sampled.Handler != "" {
+			name += " for the handler " + strconv.Quote(clip(sampled.Handler, maxRunID))
+		} else if sampled.Cause != "" {
 			name += ": " + string(sampled.Cause)
 		}
 		names = append(names, name)

@@ -105,7 +105,7 @@ func stayedOn(pods ...corev1.Pod) OmegaMatcher { return HaveField("Hosts", Equal
 func recordOf(ctx context.Context, workload *v1alpha1.AgentWorkload, pod corev1.Pod) (record v1alpha1.DrainRecord) {
 	GinkgoHelper()
 	Eventually(ctx, statusOf(workload)).Should(HaveField("Drains", ContainElement(HaveField("Pod", pod.Name), &record)))
-	Expect(record.Finished + record.HandedOff + record.Parked + record.Cancelled + record.Orphaned).To(Equal(record.Admitted))
+	Expect(record.Finished + record.Failed + record.HandedOff + record.Parked + record.Cancelled + record.Orphaned).To(Equal(record.Admitted))
 	Expect(sandbox.Kubectl(ctx, "events", "--for", "aw/"+workload.Name)).To(ContainSubstring("Pod %s drained", pod.Name))
 	return record
 }

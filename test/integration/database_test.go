@@ -205,8 +205,7 @@ var _ = DescribeTableSubtree("A ledger's database", func(startStore func() func(
 		pod := w.deploy(1)[0]
 		w.start(pod, "lost")
 		w.accept(w.expectRefused(newDatabase()))
-		Eventually(w.conditions).Should(beReady())
-		Expect(w.status().Runs).To(Equal(&v1alpha1.RunCounts{}))
+		Eventually(w.status).Should(And(HaveField("Conditions", beReady()), HaveField("Runs", Equal(&v1alpha1.RunCounts{}))))
 		Expect(w.record().Annotations).To(BeEmpty())
 		Eventually(w.node.anyAgent).ShouldNot(BeNil())
 		w.start(pod, "new")
@@ -221,7 +220,8 @@ var _ = DescribeTableSubtree("A ledger's database", func(startStore func() func(
 		replacement := newDatabase()
 		w.expectRefused(replacement)
 
-		Expect(archive.Restore(ctx, bytes.NewReader(file.Bytes()[:file.Len()-10]), replacement.connect())).Error().To(MatchError(archive.ErrDamaged))
+		_, _, err := archive.Restore(ctx, bytes.NewReader(file.Bytes()[:file.Len()-10]), replacement.connect())
+		Expect(err).To(MatchError(archive.ErrDamaged))
 		w.expectRefused(replacement)
 
 		Expect(archive.Restore(ctx, &file, replacement.connect())).Error().NotTo(HaveOccurred())

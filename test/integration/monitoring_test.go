@@ -12,8 +12,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/ledger"
 )
 
@@ -80,6 +82,12 @@ var _ = Describe("Monitoring", func() {
 		await("agentdrain_runs_waiting"+ours, ConsistOf(0.0))
 		await(demand, ConsistOf(2.0))
 
+		By("a mistyped handler, which more pods would not help")
+		w.mustCall(token, "POST submit?handler=stesp&run=mistyped", "")
+		await("agentdrain_runs_unhandled"+ours, ConsistOf(1.0))
+		await(demand, ConsistOf(2.0))
+		Eventually(w.conditions).Should(haveCondition(v1alpha1.ConditionRunsHealthy, metav1.ConditionFalse, v1alpha1.ReasonRunsUnhandled, `"mistyped" for the handler "stesp"`))
+
 		By("a rollout and a crash")
 		w.change(image("agent:v2"))
 		pods := w.settle()
@@ -107,7 +115,8 @@ var _ = Describe("Monitoring", func() {
 		for _, panel := range dashboard.Panels {
 			expected := BeNumerically(">", 0)
 			switch panel.Title {
-			case "Ended runs", "Runs waiting for a pod", "Oldest Pending run", "Forced kills", "Unknown effects", "Fenced writes", "Refusals":
+			case "Ended runs", "Runs waiting for a pod", "Oldest Pending run", "Forced kills", "Unknown effects", "Fenced writes", "Refusals",
+				"Hung runs", "Ledgers on the wrong database":
 				expected = BeNumerically(">=", 0)
 			}
 			Expect(panel.Targets).NotTo(BeEmpty())

@@ -45,7 +45,7 @@ var _ = Describe("A rollout", func() {
 			HaveField("Pod", BeElementOf(old)), HaveField("Reason", "Rollout"),
 			HaveField("Admitted", int64(3)), HaveField("HandedOff", int64(3))))))
 		events := w.events("PodDrained")
-		Expect(events).To(And(HaveLen(4), HaveEach(HaveField("Note", ContainSubstring("3 admitted = 0 finished + 3 handed off")))))
+		Expect(events).To(And(HaveLen(4), HaveEach(HaveField("Note", ContainSubstring("3 admitted = 0 finished + 0 failed + 3 handed off")))))
 
 		By("announcing no record again after a restart, even once its Event has expired")
 		Expect(api.Delete(ctx, &events[0])).To(Succeed())

@@ -442,8 +442,9 @@ spec:
                         && duration(self) <= duration('87600h')
                   maxCrashes:
                     default: 3
-                    description: MaxCrashes is how many times in a row the agent may
-                      die with a run before that run is Held.
+                    description: |-
+                      MaxCrashes is how many times in a row the agent may die with a run before that run is Held.
+                      Runs that died together are first retried in ever smaller groups, so that only the one at fault is Held.
                     format: int32
                     maximum: 2147483647
                     minimum: 1
@@ -466,8 +467,9 @@ spec:
                     type: string
                   retention:
                     default: 168h
-                    description: Retention is how long a run is kept after its end,
-                      or after the workload's deletion.
+                    description: |-
+                      Retention is how long a run is kept after its end. The live runs of a deleted workload are kept this
+                      long too, and for at least 7 days.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4852,7 +4854,7 @@ spec:
                   the oldest first.
                 items:
                   description: 'DrainRecord accounts for a stopped pod: admitted =
-                    finished + handedOff + parked + cancelled + orphaned.'
+                    finished + failed + handedOff + parked + cancelled + orphaned.'
                   properties:
                     admitted:
                       description: Admitted counts the runs that the pod took in its
@@ -4875,8 +4877,13 @@ spec:
                       description: Emptied is when the last run left.
                       format: date-time
                       type: string
+                    failed:
+                      description: Failed runs ended on the pod with their handler's
+                        error, before the drain or during it.
+                      format: int64
+                      type: integer
                     finished:
-                      description: Finished runs ended on the pod.
+                      description: Finished runs succeeded on the pod.
                       format: int64
                       type: integer
                     handedOff:

@@ -210,7 +210,7 @@ data:
           "id": 5,
           "type": "timeseries",
           "title": "Runs waiting for a pod",
-          "description": "Pending runs that are not behind another in their thread.",
+          "description": "Pending runs that lack only a pod.",
           "datasource": {
             "type": "prometheus",
             "uid": "${datasource}"
@@ -237,6 +237,96 @@ data:
           ]
         },
         {
+          "id": 18,
+          "type": "timeseries",
+          "title": "Runs with no handler",
+          "description": "Pending runs whose handler no pod has.",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 0,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "fieldConfig": {
+            "defaults": {
+              "unit": "none",
+              "min": 0
+            },
+            "overrides": []
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (namespace, workload) (agentdrain_runs_unhandled{namespace=~\"$namespace\", workload=~\"$workload\"})",
+              "legendFormat": "{{namespace}}/{{workload}}"
+            }
+          ]
+        },
+        {
+          "id": 19,
+          "type": "timeseries",
+          "title": "Hung runs",
+          "description": "Running runs whose step has lasted far longer than the profile allows.",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 8,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "fieldConfig": {
+            "defaults": {
+              "unit": "none",
+              "min": 0
+            },
+            "overrides": []
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "max by (namespace, workload) (agentdrain_runs_hung{namespace=~\"$namespace\", workload=~\"$workload\"})",
+              "legendFormat": "{{namespace}}/{{workload}}"
+            }
+          ]
+        },
+        {
+          "id": 20,
+          "type": "timeseries",
+          "title": "Ledgers on the wrong database",
+          "description": "They refuse a database that is not the cluster's.",
+          "datasource": {
+            "type": "prometheus",
+            "uid": "${datasource}"
+          },
+          "gridPos": {
+            "x": 16,
+            "y": 16,
+            "w": 8,
+            "h": 8
+          },
+          "fieldConfig": {
+            "defaults": {
+              "unit": "none",
+              "min": 0
+            },
+            "overrides": []
+          },
+          "targets": [
+            {
+              "refId": "A",
+              "expr": "sum(agentdrain_ledger_wrong_database)",
+              "legendFormat": "ledgers"
+            }
+          ]
+        },
+        {
           "id": 6,
           "type": "timeseries",
           "title": "Oldest Pending run",
@@ -247,7 +337,7 @@ data:
           },
           "gridPos": {
             "x": 0,
-            "y": 16,
+            "y": 24,
             "w": 8,
             "h": 8
           },
@@ -277,7 +367,7 @@ data:
           },
           "gridPos": {
             "x": 8,
-            "y": 16,
+            "y": 24,
             "w": 8,
             "h": 8
           },
@@ -307,7 +397,7 @@ data:
           },
           "gridPos": {
             "x": 16,
-            "y": 16,
+            "y": 24,
             "w": 8,
             "h": 8
           },
@@ -342,7 +432,7 @@ data:
           },
           "gridPos": {
             "x": 0,
-            "y": 24,
+            "y": 32,
             "w": 8,
             "h": 8
           },
@@ -377,7 +467,7 @@ data:
           },
           "gridPos": {
             "x": 8,
-            "y": 24,
+            "y": 32,
             "w": 8,
             "h": 8
           },
@@ -407,7 +497,7 @@ data:
           },
           "gridPos": {
             "x": 16,
-            "y": 24,
+            "y": 32,
             "w": 8,
             "h": 8
           },
@@ -437,7 +527,7 @@ data:
           },
           "gridPos": {
             "x": 0,
-            "y": 32,
+            "y": 40,
             "w": 8,
             "h": 8
           },
@@ -467,7 +557,7 @@ data:
           },
           "gridPos": {
             "x": 8,
-            "y": 32,
+            "y": 40,
             "w": 8,
             "h": 8
           },
@@ -497,7 +587,7 @@ data:
           },
           "gridPos": {
             "x": 16,
-            "y": 32,
+            "y": 40,
             "w": 8,
             "h": 8
           },
@@ -527,7 +617,7 @@ data:
           },
           "gridPos": {
             "x": 0,
-            "y": 40,
+            "y": 48,
             "w": 8,
             "h": 8
           },
@@ -557,7 +647,7 @@ data:
           },
           "gridPos": {
             "x": 8,
-            "y": 40,
+            "y": 48,
             "w": 8,
             "h": 8
           },
@@ -587,7 +677,7 @@ data:
           },
           "gridPos": {
             "x": 16,
-            "y": 40,
+            "y": 48,
             "w": 8,
             "h": 8
           },
@@ -739,12 +829,31 @@ spec:
     - alert: AgentdrainRunsWaiting
       annotations:
         description: Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace
-          }}`, then add replicas, or a pod that has the handler and the checkpoint
-          version.
+          }}`, then add replicas, or a pod that can resume its checkpoint version.
         summary: A run of {{ $labels.namespace }}/{{ $labels.workload }} has long
           been waiting for a pod.
       expr: max by (namespace, workload) (agentdrain_oldest_pending_run_age_seconds)
         > 300
+      for: 5m
+      labels:
+        severity: warning
+    - alert: AgentdrainRunsUnhandled
+      annotations:
+        description: Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace
+          }}` to see the handler's name, then deploy it or cancel the runs.
+        summary: '{{ $labels.namespace }}/{{ $labels.workload }} has runs whose handler
+          no pod has ({{ $value }}).'
+      expr: max by (namespace, workload) (agentdrain_runs_unhandled) > 0
+      for: 5m
+      labels:
+        severity: warning
+    - alert: AgentdrainRunsHung
+      annotations:
+        description: Run `kubectl agentdrain status {{ $labels.workload }} -n {{ $labels.namespace
+          }}` to see their pods, then read the logs, and cancel the runs or set runs.stepTimeout.
+        summary: '{{ $labels.namespace }}/{{ $labels.workload }} has runs whose step
+          has lasted far longer than its profile allows ({{ $value }}).'
+      expr: max by (namespace, workload) (agentdrain_runs_hung) > 0
       for: 5m
       labels:
         severity: warning

@@ -57,7 +57,7 @@ func CheckStatus(status *v1alpha1.AgentWorkloadStatus, replicas int32) error {
 		"Drained disagrees with the counts of pods")
 	rule(len(status.Draining) <= v1alpha1.MaxListed && len(status.Drains) <= v1alpha1.MaxListed, "a list is past its bound")
 	for _, r := range status.Drains {
-		rule(r.Admitted == r.Finished+r.HandedOff+r.Parked+r.Cancelled+r.Orphaned, "the record of %s does not add up", r.Pod)
+		rule(r.Admitted == r.Finished+r.Failed+r.HandedOff+r.Parked+r.Cancelled+r.Orphaned, "the record of %s does not add up", r.Pod)
 	}
 	if err := errors.Join(broken...); err != nil {
 		return fmt.Errorf("%w\nin %+v", err, *status)

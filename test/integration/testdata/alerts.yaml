@@ -163,6 +163,32 @@ tests:
     exp_samples:
     - labels: ALERTS{alertname="AgentdrainRunsWaiting", alertstate="firing", severity="warning", namespace="a", workload="w"}
       value: 1
+- name: RunsUnhandled
+  interval: 1m
+  input_series:
+  - series: agentdrain_runs_unhandled{namespace="a", workload="w"}
+    values: 0x9 2x20
+  promql_expr_test:
+  - expr: ALERTS{alertname="AgentdrainRunsUnhandled", alertstate="firing"}
+    eval_time: 14m
+  - expr: ALERTS{alertname="AgentdrainRunsUnhandled", alertstate="firing"}
+    eval_time: 15m
+    exp_samples:
+    - labels: ALERTS{alertname="AgentdrainRunsUnhandled", alertstate="firing", severity="warning", namespace="a", workload="w"}
+      value: 1
+- name: RunsHung
+  interval: 1m
+  input_series:
+  - series: agentdrain_runs_hung{namespace="a", workload="w"}
+    values: 0x9 2x20
+  promql_expr_test:
+  - expr: ALERTS{alertname="AgentdrainRunsHung", alertstate="firing"}
+    eval_time: 14m
+  - expr: ALERTS{alertname="AgentdrainRunsHung", alertstate="firing"}
+    eval_time: 15m
+    exp_samples:
+    - labels: ALERTS{alertname="AgentdrainRunsHung", alertstate="firing", severity="warning", namespace="a", workload="w"}
+      value: 1
 - name: CheckpointsSlow
   interval: 1m
   input_series:
