@@ -25,7 +25,10 @@ func helm(ctx context.Context, verb string, args ...string) (string, error) {
 var _ = Describe("The Helm chart", Serial, func() {
 	It("installs on both stores, and leaves agents and runs for the next install", func(ctx context.Context) {
 		chart, kept := cluster.Path("charts/agentdrain"), []string{"crd/agentworkloads.agentdrain.dev", "pvc/agentdrain-ledger"}
-		uninstall := func(ctx context.Context) { must(helm(ctx, "uninstall", "--cascade=foreground", "--ignore-not-found")) }
+		uninstall := func(ctx context.Context) {
+			// On a busy machine, Helm's default wait has given up at once on a Deployment that was still being deleted.
+			must(helm(ctx, "uninstall", "--cascade=foreground", "--ignore-not-found", "--wait=legacy"))
+		}
 		identities := func() string {
 			return kubectl(ctx, append([]string{
 				"-n", testbed.OperatorNamespace, "get", "secret/agentdrain-ca",
