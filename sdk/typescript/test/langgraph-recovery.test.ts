@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 
+import { DynamicTool } from "@langchain/core/tools";
+import { FakeListChatModel } from "@langchain/core/utils/testing";
 import {
   Annotation,
   type BaseCheckpointSaver,
@@ -17,6 +19,9 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Latch } from "../src/abort.js";
 import { currentRun, type Graph } from "../src/langgraph/index.js";
 import type { Progress } from "../src/langgraph/progress.js";
+import { SafePoints } from "../src/langgraph/safepoints.js";
+import { Tasks } from "../src/langgraph/tasks.js";
+import type { Ownership } from "../src/ownership.js";
 import { channels, handler, type Log, logOf, plain, saver } from "./graphs.js";
 import { startAgent, startPod } from "./local.js";
 
@@ -272,6 +277,54 @@ test.each(["has no checkpointer", "is part of an effect"])(
     expect(work.repeats).toEqual([]);
   },
 );
+
+const toolOf = (func: () => Promise<unknown>) => new DynamicTool({ name: "tool", description: "", func });
+
+test.each<[string, (subgraph: () => Promise<unknown>) => Promise<unknown>, number]>([
+  [
+    "lets a node finish that called a model first",
+    (subgraph) => new FakeListChatModel({ responses: ["hi"] }).invoke("hello").then(subgraph),
+    1,
+  ],
+  [
+    "lets a node finish that called a tool first",
+    (subgraph) =>
+      toolOf(() => Promise.resolve("paid"))
+        .invoke("")
+        .then(subgraph),
+    1,
+  ],
+  ["moves a node whose one tool runs the subgraph", (subgraph) => toolOf(subgraph).invoke(""), 2],
+])("a planned stop inside a subgraph %s", async (_, body, entries) => {
+  const work = new Work();
+  const inner = builder()
+    .addSequence({ slow: work.node("slow"), last: work.node("last") })
+    .addEdge(START, "slow")
+    .compile();
+  const outer = vi.fn(() => body(() => inner.invoke({ log: [] })).then(() => ({})));
+  const { agent, replace } = await startPod(handler(builder().addNode("outer", outer).addEdge(START, "outer").compile(saver())));
+  await agent.start("r", "work");
+  await work.entered.done;
+  await (await replace(work.release.fire)).result("r");
+  expect([outer.mock.calls.length, work.calls]).toEqual([entries, ["slow", "last"]]);
+});
+
+test("a held task goes ahead if the task in flight never ends, since that may be waiting for it", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const owned = { signal: new AbortController().signal, checkpointWhileBusy: () => Promise.resolve(true) };
+  const tasks = new Tasks(() => true);
+  const safePoints = new SafePoints(owned as unknown as Ownership, tasks, () => ({ state: "" }));
+  await safePoints.admit(tasks.add("stuck:1", false));
+  safePoints.markChanged();
+  const held = tasks.add("held:2", false)!;
+  const admitted = safePoints.admit(held);
+  while (!vi.getTimerCount()) await new Promise(setImmediate);
+  expect(held.waiting).toBe(true);
+  vi.runAllTimers();
+  await admitted;
+  expect(held.waiting).toBe(false);
+});
 
 test("a checkpoint does not grow with the branches that have finished", async () => {
   const graph = builder()

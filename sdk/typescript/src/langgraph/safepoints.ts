@@ -1,8 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-import { until } from "../abort.js";
+import { Scope, until } from "../abort.js";
 import type { Ownership } from "../ownership.js";
 import type { Task, Tasks } from "./tasks.js";
+
+/** How long tasks are held while nothing changes. A task in flight may be waiting for one of them, as for a lock. */
+const longestStallMs = 30_000;
 
 export interface Snapshot {
   state: string;
@@ -18,7 +21,7 @@ export class SafePoints {
   /** The checkpoint in flight. One that failed stays, so that all later work fails too. */
   #storing?: Promise<void>;
   #pause?: Promise<void>;
-  #holding?: Promise<void>;
+  #holding?: Promise<"stalled" | void>;
   #moving = false;
 
   /** `snapshot` returns nothing while there is no progress that a successor could go on from. */
@@ -55,7 +58,10 @@ export class SafePoints {
     // LangGraph gives a task's result to its caller just before it writes it. Tasks that come together share the pause, and begin together.
     await (this.#pause ??= nextTurn().then(() => (this.#pause = undefined)));
     await this.store();
-    while (this.#moving) await (this.#holding ??= this.#holdUntilMoved().finally(() => (this.#holding = undefined)));
+    while (this.#moving && !(task && this.tasks.mustFinish(task))) {
+      this.#holding ??= this.#hold().finally(() => (this.#holding = undefined));
+      if ((await this.#holding) === "stalled") break;
+    }
     this.owned.signal.throwIfAborted();
     if (task) task.waiting = false;
   }
@@ -67,10 +73,13 @@ export class SafePoints {
     await this.admit();
   }
 
-  async #holdUntilMoved(): Promise<void> {
-    while (this.#moving) {
-      if (this.tasks.busy && !this.#storing) await until(this.owned.signal, this.tasks.changed);
-      else await this.#checkpoint();
+  /** Moves the run if no work is in flight, and otherwise waits for a change. All held tasks share one call. */
+  async #hold(): Promise<"stalled" | void> {
+    if (this.#storing || !this.tasks.busy) return this.#checkpoint();
+    try {
+      await new Scope(this.owned.signal).run((signal) => until(signal, this.tasks.changed), longestStallMs);
+    } catch {
+      return "stalled";
     }
   }
 

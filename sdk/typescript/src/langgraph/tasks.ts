@@ -14,11 +14,20 @@ export interface Task {
   children: number;
   /** It has not been let begin. */
   waiting: boolean;
+  /** It has called a model or a tool itself. A successor would enter it from the top, and make that call again. */
+  hasOwnWork?: boolean;
+  /** It has begun a tool, which may be no more than the way to its subgraph. */
+  hasTool?: boolean;
 }
 
 /** A namespace is a path such as "outer:ID|inner:ID". A task's second subgraph adds "|1". */
 function lastTaskId(namespace: string): string {
   return namespace.slice(namespace.lastIndexOf(":") + 1);
+}
+
+function callerOf(metadata: Record<string, unknown> = {}): string {
+  const { langgraph_checkpoint_ns: namespace } = metadata;
+  return typeof namespace === "string" ? lastTaskId(namespace) : "";
 }
 
 /** The tasks in flight that a successor could go on from. Any other work counts as part of the task that does it. */
@@ -30,19 +39,37 @@ export class Tasks {
   /** `isDurable` says whether the graph in a namespace stores each of its steps. */
   constructor(private readonly isDurable: (namespace: string) => boolean) {}
 
-  /** Whether moving the run now would cut work off. A task with children is taken to be waiting for them. */
+  /** Whether moving the run now would cut work off. A task with children is taken to be waiting for them, unless it has work of its own. */
   get busy(): boolean {
-    for (const task of this.#byId.values()) if (!task.waiting && !task.children) return true;
+    for (const task of this.#byId.values()) if (!task.waiting && (!task.children || task.hasOwnWork)) return true;
     return false;
   }
 
-  /** Resolves when a task next comes or goes. */
+  /** Resolves when a task next comes, goes or gains work of its own. */
   get changed(): Promise<void> {
     return this.#changed.done;
   }
 
   has(id: string): boolean {
     return this.#byId.has(id);
+  }
+
+  /** Whether a task is part of one with work of its own, which a planned stop lets finish. */
+  mustFinish({ parent }: Task): boolean {
+    return parent !== undefined && (parent.hasOwnWork === true || this.mustFinish(parent));
+  }
+
+  noteOwnWork(id: string): void {
+    const task = this.#byId.get(id);
+    if (!task || task.hasOwnWork) return;
+    task.hasOwnWork = true;
+    this.#announce();
+  }
+
+  noteTool(id: string): void {
+    const task = this.#byId.get(id);
+    if (task?.hasTool) this.noteOwnWork(id);
+    else if (task) task.hasTool = true;
   }
 
   isWithin(id: string, ancestorId: string): boolean {
@@ -109,7 +136,7 @@ export class Tasks {
 export class TaskWatcher extends BaseCallbackHandler {
   name = "agentdrain";
   override awaitHandlers = true;
-  /** Maps LangChain's run IDs to task IDs. */
+  /** Maps LangChain's run IDs, of attempts at tasks and of their tools, to task IDs. */
   readonly #attempts = new Map<string, string>();
   readonly #tasks: Tasks;
   readonly #owned: Ownership;
@@ -143,6 +170,40 @@ export class TaskWatcher extends BaseCallbackHandler {
     if (this.#owned.insideEffect) return;
     const task = this.#tasks.add(namespace, Array.isArray(path) && path.at(-1) === true);
     if (task) await this.#admit(task);
+  }
+
+  /** LangChain calls this for chat models too. */
+  override handleLLMStart(
+    _model: unknown,
+    _prompts: unknown,
+    _runId: string,
+    _parentRunId?: string,
+    _extra?: unknown,
+    _tags?: string[],
+    metadata?: Record<string, unknown>,
+  ): void {
+    this.#tasks.noteOwnWork(callerOf(metadata));
+  }
+
+  override handleToolStart(
+    _tool: unknown,
+    _input: unknown,
+    runId: string,
+    _parentRunId?: string,
+    _tags?: string[],
+    metadata?: Record<string, unknown>,
+  ): void {
+    this.#attempts.set(runId, callerOf(metadata));
+    this.#tasks.noteTool(callerOf(metadata));
+  }
+
+  override handleToolEnd(_output: unknown, runId: string): void {
+    this.#tasks.noteOwnWork(this.#attempts.get(runId) ?? "");
+    this.#attempts.delete(runId);
+  }
+
+  override handleToolError(error: unknown, runId: string): void {
+    this.handleToolEnd(error, runId);
   }
 
   override handleChainEnd(_outputs: unknown, runId: string): void {
