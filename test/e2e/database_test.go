@@ -34,7 +34,7 @@ var _ = Describe("The Postgres installer, applied over SQLite", Serial, func() {
 			}
 		}
 		ledgers := []string{"get", "pods", "-l", "app.kubernetes.io/name=agentdrain-ledger", "-o"}
-		workload, pods := deploy(ctx, one, testbed.Steps(15), roomy)
+		workload, pods := deploy(ctx, one, testbed.Lingering(15), roomy)
 		onSQLite := must(inOperator(append(ledgers, "jsonpath={.items[*].metadata.name}")...)())
 
 		kubectl(ctx, "apply", "-f", cluster.Path("dist/install-postgres.yaml"))
