@@ -20,12 +20,12 @@ func TestWhichDatabaseMayBeServed(t *testing.T) {
 		return func(s *situation) { s.record.Annotations = map[string]string{AcceptAnnotation: id} }
 	}
 	var (
-		recorded    change = func(s *situation) { s.record.Data[databaseKey] = "new" }
-		noRecord    change = func(s *situation) { s.record = record{} }
-		noWorkloads change = func(s *situation) { s.hasDependents = false }
-		used        change = func(s *situation) { s.database.Used = true }
-		filled      change = func(s *situation) { s.database.Used, s.database.Successor = true, true }
-		itRefuses   change = func(s *situation) { s.record.Data[control.RefusalPrefix+"other"] = "Its reason." }
+		recorded    = func(s *situation) { s.record.Data[databaseKey] = "new" }
+		noRecord    = func(s *situation) { s.record = record{} }
+		noWorkloads = func(s *situation) { s.hasDependents = false }
+		used        = func(s *situation) { s.database.Used = true }
+		filled      = func(s *situation) { s.database.Used, s.database.Successor = true, true }
+		itRefuses   = func(s *situation) { s.record.Data[control.RefusalPrefix+"other"] = "Its reason." }
 
 		serves = BeEmpty()
 		wrong  = HaveSuffix("kubectl -n system annotate --overwrite configmap agentdrain-database agentdrain.dev/accept=new")
