@@ -77,9 +77,10 @@ var _ = Describe("The research agent", func() {
 		GinkgoHelper()
 		must(sandbox.Request(pod, http.MethodPost, "/runs/"+id+"/"+verb).DoRaw(ctx))
 	}
-	statusOfOrder := func(ctx context.Context, id, verb string) (status int) {
-		sandbox.Request(pod, http.MethodPost, "/runs/"+id+"/"+verb).Do(ctx).StatusCode(&status)
-		return status
+	expectRefusal := func(ctx context.Context, verb string, status int) {
+		GinkgoHelper()
+		_, err := sandbox.Request(pod, http.MethodPost, "/runs/"+id+"/"+verb).DoRaw(ctx)
+		Expect(err).To(HaveField("ErrStatus.Code", BeEquivalentTo(status)))
 	}
 	awaitState := func(ctx context.Context, id string, state agentdrain.State) agentdrain.Info {
 		GinkgoHelper()
@@ -150,7 +151,7 @@ var _ = Describe("The research agent", func() {
 		By("approving twice, and then rejecting")
 		order(ctx, id, "approve")
 		order(ctx, id, "approve")
-		Expect(statusOfOrder(ctx, id, "reject")).To(Equal(http.StatusConflict))
+		expectRefusal(ctx, "reject", http.StatusConflict)
 		allow(ctx, plenty, "replies")
 		Expect(expectOneDelivery(ctx, "received")).
 			To(And(HaveField("Received", Equal(tokens)), counted("Resets", 0), HaveField("Conversations", HaveLen(3))))
@@ -161,7 +162,8 @@ var _ = Describe("The research agent", func() {
 		allow(ctx, 20, "tokens")
 		Eventually(ctx, seen).Should(HaveField("Received", Equal(tokens[:30])))
 		kill(ctx)
-		Expect(statusOfOrder(ctx, id, "approve")).To(Equal(http.StatusNotFound), "there is nothing to approve yet")
+		// It has yet to ask, so there is nothing to approve.
+		expectRefusal(ctx, "approve", http.StatusNotFound)
 		allow(ctx, plenty, "tokens")
 		awaitState(ctx, id, agentdrain.Parked)
 		order(ctx, id, "approve")
