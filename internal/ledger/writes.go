@@ -19,7 +19,8 @@ func (tx *txn) applyWrite(w *workload, write run.Write, c *call, reply *wire.Rep
 	switch op := c.GetOp().(type) {
 	case *wire.Call_Checkpoint:
 		outcome, err = w.Checkpoint(write, run.SafePoint{
-			Leave: op.Checkpoint.GetLeave(), MayWait: op.Checkpoint.GetMayWait(), Busy: op.Checkpoint.GetBusy(), Bookmark: op.Checkpoint.GetBookmark(),
+			Leave: op.Checkpoint.GetLeave(), MayWait: op.Checkpoint.GetMayWait(), Busy: op.Checkpoint.GetBusy(),
+			Nested: op.Checkpoint.GetNested(), Bookmark: op.Checkpoint.GetBookmark(),
 		}, tx.now)
 	case *wire.Call_Yield:
 		outcome, err = w.Yield(write, op.Yield.GetLeave(), tx.now)

@@ -28,7 +28,9 @@ func ParseCall(id, verb string, q *Query) (*wire.Call, error) {
 			Key: q.Get("key"), Deadline: int64(q.Duration("deadline")), Traceparent: trace.Parent, Tracestate: trace.State,
 		}}
 	case "checkpoint":
-		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{MayWait: q.Bool("mayWait"), Busy: q.Bool("busy"), Bookmark: q.Get("bookmark")}}
+		call.Op = &wire.Call_Checkpoint{Checkpoint: &wire.Checkpoint{
+			MayWait: q.Bool("mayWait"), Busy: q.Bool("busy"), Nested: q.Bool("nested"), Bookmark: q.Get("bookmark"),
+		}}
 	case "yield":
 		call.Op = &wire.Call_Yield{Yield: &wire.Yield{}}
 	case "ask":

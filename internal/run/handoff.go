@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -20,6 +21,8 @@ type SafePoint struct {
 	MayWait bool
 	// Busy says that other steps of the run are in flight, which a move would cut short.
 	Busy bool
+	// Nested says that the point is inside a larger step, whose beginning a move would repeat.
+	Nested bool
 	// Bookmark is where the run's thread stands in the agent's own store, if it keeps one.
 	Bookmark string
 }
@@ -48,6 +51,9 @@ func (w *Workload) handOffIfDue(r *Run, p *Pod, at SafePoint, now time.Time) Ver
 	if !leave && !w.mustMove(p, r, now) {
 		return Continue
 	}
+	if at.Nested && w.mayFinishLargerStep(r, p, leave, now) {
+		return Continue
+	}
 	next := w.successor(r.currentClass())
 	switch {
 	case next == nil && !leave && !w.mayWaitPending(p, now):
@@ -69,6 +75,21 @@ func (w *Workload) handOffIfDue(r *Run, p *Pod, at SafePoint, now time.Time) Ver
 		w.assign(r, next, now)
 	}
 	return Stop
+}
+
+// mayFinishLargerStep reports whether a run that must move has time left to reach a better place for it.
+func (w *Workload) mayFinishLargerStep(r *Run, p *Pod, leave bool, now time.Time) bool {
+	// Where the deadline is only a guess, most of the time is kept for the step that begins here.
+	patience := p.Terms.SafePoint / 3
+	switch {
+	case p.hurried():
+		return now.Before(p.Began.Add(patience))
+	case leave:
+		r.askedToLeave = cmp.Or(r.askedToLeave, now)
+		return now.Before(r.askedToLeave.Add(patience))
+	default:
+		return !w.pastLastCall(p, now)
+	}
 }
 
 // pauseEffects makes new effects wait, so that a run whose effects overlap comes to have none in

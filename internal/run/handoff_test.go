@@ -121,3 +121,32 @@ func TestAnUnreadyPodIsGivenNoRuns(t *testing.T) {
 	f.declare(sick, PodDeclaration{Ready: true})
 	f.Expect(waiting.Owner).To(Equal(sick.UID))
 }
+
+func TestARunMovesFromInsideALargerStepOnlyWhenTimeIsShort(t *testing.T) {
+	const timeout = 10 * time.Minute
+	for name, c := range map[string]struct {
+		stop     func(*fixture, *Pod)
+		leave    bool
+		patience time.Duration
+	}{
+		"a rollout": {stop: (*fixture).drain, patience: timeout - testTerms.SafePoint},
+		"an eviction": {
+			stop:     func(f *fixture, p *Pod) { f.declare(p, PodDeclaration{Terminating: true, CutoffIn: time.Minute}) },
+			patience: time.Minute - testTerms.SafePoint,
+		},
+		"a stop with no known deadline": {stop: func(f *fixture, p *Pod) { f.report(p, Report{Stopping: true}) }, patience: testTerms.SafePoint / 3},
+		"a process that leaves":         {stop: func(*fixture, *Pod) {}, leave: true, patience: testTerms.SafePoint / 3},
+	} {
+		f := newFixture(t)
+		f.policy(func(p *Policy) { p.DrainTimeout = timeout })
+		p := f.pod()
+		f.pod()
+		r, nested := f.start(p, "r"), SafePoint{Nested: true, Leave: c.leave}
+		c.stop(f, p)
+		f.Expect(f.checkpointAt(r, nested)).To(Equal(Continue), name)
+		f.pass(c.patience - time.Millisecond)
+		f.Expect(f.checkpointAt(r, nested)).To(Equal(Continue), name)
+		f.pass(time.Millisecond)
+		f.Expect(f.checkpointAt(r, nested)).To(Equal(Stop), name)
+	}
+}

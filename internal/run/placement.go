@@ -101,7 +101,7 @@ func (w *Workload) assign(r *Run, p *Pod, now time.Time) {
 	r.enter(Running, "", now)
 	r.Epoch++
 	r.Owner, r.Pod, r.progress = p.UID, p.Name, now
-	r.pausedUntil, r.settledAt, r.Questions.Unseen = time.Time{}, time.Time{}, nil
+	r.pausedUntil, r.settledAt, r.askedToLeave, r.Questions.Unseen = time.Time{}, time.Time{}, time.Time{}, nil
 	w.beginEpoch(r)
 	if r.Revision == "" {
 		r.Revision = p.Revision

@@ -105,6 +105,8 @@ type Run struct {
 	handedOff time.Time
 	// New effects wait until pausedUntil. From settledAt the run may leave with no further checkpoint.
 	pausedUntil, settledAt time.Time
+	// askedToLeave is when the run first put off leaving a process that is stopping.
+	askedToLeave time.Time
 }
 
 // Stored is what a run's row held before a change. The store checks Epoch inside the write.

@@ -1194,6 +1194,7 @@ type Checkpoint struct {
 	MayWait       bool                   `protobuf:"varint,2,opt,name=may_wait,json=mayWait,proto3" json:"may_wait,omitempty"`
 	Busy          bool                   `protobuf:"varint,3,opt,name=busy,proto3" json:"busy,omitempty"`
 	Bookmark      string                 `protobuf:"bytes,4,opt,name=bookmark,proto3" json:"bookmark,omitempty"`
+	Nested        bool                   `protobuf:"varint,5,opt,name=nested,proto3" json:"nested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1254,6 +1255,13 @@ func (x *Checkpoint) GetBookmark() string {
 		return x.Bookmark
 	}
 	return ""
+}
+
+func (x *Checkpoint) GetNested() bool {
+	if x != nil {
+		return x.Nested
+	}
+	return false
 }
 
 type Yield struct {
@@ -2562,13 +2570,14 @@ const file_wire_proto_rawDesc = "" +
 	"\vtraceparent\x18\x06 \x01(\tR\vtraceparent\x12\x1e\n" +
 	"\n" +
 	"tracestate\x18\a \x01(\tR\n" +
-	"tracestate\"m\n" +
+	"tracestate\"\x85\x01\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05leave\x18\x01 \x01(\bR\x05leave\x12\x19\n" +
 	"\bmay_wait\x18\x02 \x01(\bR\amayWait\x12\x12\n" +
 	"\x04busy\x18\x03 \x01(\bR\x04busy\x12\x1a\n" +
-	"\bbookmark\x18\x04 \x01(\tR\bbookmark\"\x1d\n" +
+	"\bbookmark\x18\x04 \x01(\tR\bbookmark\x12\x16\n" +
+	"\x06nested\x18\x05 \x01(\bR\x06nested\"\x1d\n" +
 	"\x05Yield\x12\x14\n" +
 	"\x05leave\x18\x01 \x01(\bR\x05leave\"I\n" +
 	"\x03Ask\x12\x10\n" +

@@ -13,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_stream_writer
 from langgraph.errors import GraphRecursionError
 from langgraph.func import entrypoint, task
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.managed import RemainingSteps
 from langgraph.types import Command, RetryPolicy, Send
 
@@ -115,7 +115,7 @@ async def test_a_kill_repeats_no_more_than_plain_langgraph(sidecar, shape):
 
 @SHAPES
 @scenario
-async def test_a_planned_stop_repeats_nothing_and_begins_nothing(sidecar, shape):
+async def test_a_planned_stop_repeats_nothing_and_begins_nothing_outside_a_function(sidecar, shape):
     work, saver = Work("slow", "next"), WatchedSaver()
     owners = Owners(sidecar, shape(work, saver))
     await owners.submit()
@@ -123,8 +123,30 @@ async def test_a_planned_stop_repeats_nothing_and_begins_nothing(sidecar, shape)
     await owners.drain()
     work.release.set()
     await work.began["next"].wait()
-    assert owners.run.epoch == 2
+    assert owners.run.epoch == (1 if shape in (subgraph_on_a_thread, tasks_in_a_subgraph) else 2)
     assert set(await owners.path()) == {"r", *work.answers.values()}
+    assert work.repeated == []
+
+
+@scenario
+async def test_a_function_that_outlasts_the_stop_moves_between_the_steps_of_its_subgraph(pod):
+    work = Work()
+
+    async def step(state):
+        await asyncio.sleep(0.05)
+        return {"path": [await work(f"step{len(state['path'])}")]}
+
+    builder = StateGraph(State).add_node(step).set_entry_point("step")
+    inner = builder.add_conditional_edges("step", lambda _: "step" if owners.run.epoch == 1 else END).compile()
+
+    async def node(_):
+        return await inner.ainvoke({"path": []}, {"recursion_limit": 10_000})
+
+    owners = Owners(pod().expect(""), chain(node, checkpointer=InMemorySaver()))
+    await owners.submit()
+    await work.began["step1"].wait()
+    await owners.drain()
+    assert await owners.path() == ["r", *work.answers.values()]
     assert (work.repeated, await owners.left.get()) == ([], "handed_off")
 
 
@@ -176,7 +198,7 @@ async def test_a_subgraph_with_no_checkpointer_moves_only_when_it_has_finished(s
     assert (work.repeated, await owners.left.get()) == ([], "handed_off")
 
 
-@pytest.mark.parametrize("own_work", ["model", "tool", None])
+@pytest.mark.parametrize("own_work", ["model", "tool", "plain call"])
 @scenario
 async def test_a_stop_waits_for_a_node_whose_own_call_it_would_repeat(sidecar, own_work):
     work, model = Work("slow"), FakeListChatModel(responses=["first", "second"])
@@ -196,6 +218,8 @@ async def test_a_stop_waits_for_a_node_whose_own_call_it_would_repeat(sidecar, o
         own = [(await model.ainvoke("hello")).content] if own_work == "model" else []
         if own_work == "tool":
             await pay.ainvoke({})
+        elif own_work == "plain call":
+            await work("pay")
         await delegate.ainvoke({})
         return {"path": [*own, owners.run.epoch]}
 
@@ -204,7 +228,7 @@ async def test_a_stop_waits_for_a_node_whose_own_call_it_would_repeat(sidecar, o
     await work.began["slow"].wait()
     await owners.drain()
     work.release.set()
-    assert (await owners.path())[1:-1] == {"model": ["first", 1], "tool": [1], None: [2]}[own_work]
+    assert (await owners.path())[1:-1] == {"model": ["first", 1], "tool": [1], "plain call": [1]}[own_work]
     assert (work.repeated, await owners.left.get()) == ([], "handed_off")
 
 

@@ -20,6 +20,13 @@ export function pause(): Promise<void> {
   return sleep(pollMs);
 }
 
+/** What a framework's checkpoint says of where it stands. */
+export interface Place {
+  bookmark?: string;
+  /** It is inside a larger step, whose beginning a move would repeat. */
+  nested?: boolean;
+}
+
 function saysWait(reply: Reply): boolean {
   return reply.body.toString() === "wait";
 }
@@ -97,11 +104,11 @@ export class Ownership {
   }
 
   /** Stores the state. If the run must move, it waits for the effects in flight, and then throws. */
-  async checkpoint(state: Payload, bookmark?: string): Promise<void> {
+  async checkpoint(state: Payload, { bookmark, nested }: Place = {}): Promise<void> {
     // Inside an effect, it would wait for itself.
     const mayWait = this.insideEffect ? undefined : "true";
     await this.flush();
-    let reply = await this.write("checkpoint", { bookmark, mayWait }, state, "handed_off");
+    let reply = await this.write("checkpoint", { bookmark, mayWait, nested: nested ? "true" : undefined }, state, "handed_off");
     while (saysWait(reply)) {
       await pause();
       reply = await this.write("yield", {}, "", "handed_off");
@@ -109,9 +116,9 @@ export class Ownership {
   }
 
   /** Stores the state while other steps are in flight, so the run stays. It returns whether the run must move once they end. */
-  async checkpointWhileBusy(state: Payload, bookmark?: string): Promise<boolean> {
+  async checkpointWhileBusy(state: Payload, { bookmark, nested }: Place): Promise<boolean> {
     await this.flush();
-    return saysWait(await this.write("checkpoint", { bookmark, busy: "true" }, state, "handed_off"));
+    return saysWait(await this.write("checkpoint", { bookmark, busy: "true", nested: nested ? "true" : undefined }, state, "handed_off"));
   }
 
   get insideEffect(): boolean {

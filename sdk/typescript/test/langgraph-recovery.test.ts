@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { DynamicTool } from "@langchain/core/tools";
 import { FakeListChatModel } from "@langchain/core/utils/testing";
@@ -68,9 +69,22 @@ describe.each(channels)("with %s", (_, channel) => {
   type Shape = (work: Work, checkpointer: BaseCheckpointSaver) => Graph<Log>;
   /** Each has the number of tasks that finish beside "slow", if any do. */
   const shapes: [string, Shape, number][] = [
-    ["a subgraph", (work, checkpointer) => around(sequence(work, "pay", "slow", "last").compile()).compile({ checkpointer }), 0],
     [
-      "a subgraph in a subgraph that keeps its state",
+      "a subgraph",
+      (work, checkpointer) =>
+        builder()
+          .addNode("inner", sequence(work, "pay", "slow", "last").compile())
+          .addEdge(START, "inner")
+          .compile({ checkpointer }),
+      0,
+    ],
+    [
+      "a function that calls a subgraph",
+      (work, checkpointer) => around(sequence(work, "pay", "slow", "last").compile()).compile({ checkpointer }),
+      0,
+    ],
+    [
+      "a function that calls a subgraph which keeps its state, and calls another",
       (work, checkpointer) =>
         around(around(sequence(work, "pay", "slow", "last").compile()).compile({ checkpointer: true })).compile({ checkpointer }),
       0,
@@ -102,7 +116,7 @@ describe.each(channels)("with %s", (_, channel) => {
     ],
   ];
 
-  describe.each(shapes)("in %s", (_, shape, siblings) => {
+  describe.each(shapes)("in %s", (where, shape, siblings) => {
     const expectLastAnswers = (log: string[], work: Work) =>
       expect(log.filter((line) => line !== "r").sort()).toEqual([...work.answers.values()].sort());
 
@@ -143,7 +157,7 @@ describe.each(channels)("with %s", (_, channel) => {
       await work.entered.done;
       const successor = await replace(work.release.fire);
       expectLastAnswers(await logOf(successor, "r"), work);
-      expect([work.repeats, work.calls.slice(beforeHandoff.length)]).toEqual([[], ["last"]]);
+      expect([work.repeats, work.calls.slice(beforeHandoff.length)]).toEqual([[], where.startsWith("a function") ? [] : ["last"]]);
       expect(await successor.describe("r")).toMatchObject({ handoffs: 1, crashes: 0 });
       expect([...printed.mock.calls, ...agent.logged]).toEqual([]);
     });
@@ -160,7 +174,12 @@ describe.each(channels)("with %s", (_, channel) => {
       })
       .addEdge(START, "first")
       .compile();
-    const graph = around(inner).addNode("slow", work.node("slow")).addEdge(START, "slow").compile(saver());
+    const graph = builder()
+      .addNode("inner", inner)
+      .addEdge(START, "inner")
+      .addNode("slow", work.node("slow"))
+      .addEdge(START, "slow")
+      .compile(saver());
     const { agent, replace } = await startPod(handler(graph));
     await agent.start("r", "work");
     await Promise.all([entered.done, work.entered.done]);
@@ -170,7 +189,7 @@ describe.each(channels)("with %s", (_, channel) => {
       await expect.poll(async () => (await agent.describe("r")).checkpoints, { timeout: 30_000 }).toBeGreaterThan(before);
       work.release.fire();
     });
-    expect(await logOf(successor, "r")).toHaveLength(4);
+    expect((await logOf(successor, "r")).filter((line) => line !== "r")).toHaveLength(3);
     expect([work.repeats, epochs]).toEqual([[], [2]]);
   });
 
@@ -282,38 +301,43 @@ const toolOf = (func: () => Promise<unknown>) => new DynamicTool({ name: "tool",
 
 test.each<[string, (subgraph: () => Promise<unknown>) => Promise<unknown>, number]>([
   [
-    "lets a node finish that called a model first",
+    "never moves a function that called a model first",
     (subgraph) => new FakeListChatModel({ responses: ["hi"] }).invoke("hello").then(subgraph),
     1,
   ],
   [
-    "lets a node finish that called a tool first",
+    "never moves a function that called a tool first",
     (subgraph) =>
       toolOf(() => Promise.resolve("paid"))
         .invoke("")
         .then(subgraph),
     1,
   ],
-  ["moves a node whose one tool runs the subgraph", (subgraph) => toolOf(subgraph).invoke(""), 2],
-])("a planned stop inside a subgraph %s", async (_, body, entries) => {
+  ["moves any other function once time is short, between two steps", (subgraph) => toolOf(subgraph).invoke(""), 2],
+])("a planned stop inside a long subgraph %s", async (_, body, entries) => {
   const work = new Work();
+  // These steps outlast the third of the grace that a function gets, and end well within the whole.
+  const long = () => sleep(1250).then(() => work.do(`long ${work.calls.length}`));
   const inner = builder()
-    .addSequence({ slow: work.node("slow"), last: work.node("last") })
+    .addSequence({ slow: work.node("slow"), first: long, second: long, last: work.node("last") })
     .addEdge(START, "slow")
     .compile();
   const outer = vi.fn(() => body(() => inner.invoke({ log: [] })).then(() => ({})));
-  const { agent, replace } = await startPod(handler(builder().addNode("outer", outer).addEdge(START, "outer").compile(saver())));
+  const { agent, replace } = await startPod(handler(builder().addNode("outer", outer).addEdge(START, "outer").compile(saver())), "10s");
   await agent.start("r", "work");
   await work.entered.done;
   await (await replace(work.release.fire)).result("r");
-  expect([outer.mock.calls.length, work.calls]).toEqual([entries, ["slow", "last"]]);
+  expect([outer.mock.calls.length, work.calls]).toEqual([entries, ["slow", "long 1", "long 2", "last"]]);
 });
 
 test("a held task goes ahead if the task in flight never ends, since that may be waiting for it", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const owned = { signal: new AbortController().signal, checkpointWhileBusy: () => Promise.resolve(true) };
-  const tasks = new Tasks(() => true);
+  const tasks = new Tasks(
+    () => true,
+    () => true,
+  );
   const safePoints = new SafePoints(owned as unknown as Ownership, tasks, () => ({ state: "" }));
   await safePoints.admit(tasks.add("stuck:1", false));
   safePoints.markChanged();

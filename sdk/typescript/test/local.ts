@@ -81,9 +81,9 @@ export async function startAgent(handler: Handler, address?: string) {
 }
 
 /** An agent whose pod can be replaced, as in a rollout. */
-export async function startPod(handler: Handler) {
+export async function startPod(handler: Handler, grace = "1m") {
   const dir = scratch();
-  const pod = new Local(dir);
+  const pod = new Local(dir, [], ["--grace", grace]);
   const agent = await startAgent(handler, await pod.line());
   /** Calls `duringDrain` once the drain has begun, and returns the successor. */
   const replace = async (duringDrain: () => unknown) => {

@@ -28,6 +28,10 @@ POLL_INTERVAL = 0.05
 _inside_effect = ContextVar("inside_effect", default=False)
 
 
+def _flags(**flags: bool) -> dict[str, str]:
+    return {name: "true" for name, is_set in flags.items() if is_set}
+
+
 class Run:
     """A run that this process owns.
 
@@ -69,19 +73,20 @@ class Run:
         """
         await self._checkpoint(to_bytes(state))
 
-    async def _checkpoint(self, state: bytes, bookmark: str | None = None) -> None:
+    async def _checkpoint(self, state: bytes, bookmark: str | None = None, *, nested: bool = False) -> None:
         await self._flush()
         # A checkpoint inside an effect's call would wait for that same effect.
-        may_wait = None if _inside_effect.get() else "true"
-        verdict = await self._verdict("checkpoint", state, "handed_off", mayWait=may_wait, bookmark=bookmark)
+        flags = _flags(mayWait=not _inside_effect.get(), nested=nested)
+        verdict = await self._verdict("checkpoint", state, "handed_off", bookmark=bookmark, **flags)
         while verdict == b"wait":
             await asyncio.sleep(POLL_INTERVAL)
             verdict = await self._verdict("yield", b"", "handed_off")
 
-    async def _checkpoint_in_place(self, state: bytes, bookmark: str | None) -> bool:
+    async def _checkpoint_in_place(self, state: bytes, bookmark: str | None, *, nested: bool = False) -> bool:
         """Stores the state while other steps are in flight. It returns whether the run must move after those."""
         await self._flush()
-        return await self._verdict("checkpoint", state, "handed_off", busy="true", bookmark=bookmark) == b"wait"
+        flags = _flags(busy=True, nested=nested)
+        return await self._verdict("checkpoint", state, "handed_off", bookmark=bookmark, **flags) == b"wait"
 
     async def park(self, state: Data, name: str, *, timeout: float | None = None) -> NoReturn:  # noqa: ASYNC109
         """Stores the state and frees the pod. A signal of this name, or the timeout, calls the handler again."""

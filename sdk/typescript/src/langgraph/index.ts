@@ -95,7 +95,7 @@ export async function runGraph<Input>(run: Run, graph: Graph<Input>, input: NoIn
   const { config = {}, signalName = "resume", from = {} } = options;
   const { inner } = check(graph, config);
   const progress = await startingPoint(run, from);
-  const lineage = new Lineage(run, inner, progress);
+  const lineage = new Lineage(run, graph, inner, progress);
   const { interrupts, heads } = lineage;
   if (progress.interrupt && run.wokenBy) await lineage.takeSignal(progress.interrupt, run.wokenBy.payload);
   await lineage.catchUp("");

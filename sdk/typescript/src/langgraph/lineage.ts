@@ -22,6 +22,7 @@ import { ownershipOf, type Run } from "../run.js";
 import { Heads } from "./heads.js";
 import { History, marked, markOf, stepOf } from "./history.js";
 import { type Failure, Interrupts, toQuestion } from "./interrupts.js";
+import { onlyDelegates } from "./nodes.js";
 import { bookmarkOf, isTemporary, previousResult, type Progress } from "./progress.js";
 import { SafePoints, type Snapshot } from "./safepoints.js";
 import { Tasks } from "./tasks.js";
@@ -65,6 +66,7 @@ export class Lineage {
 
   constructor(
     readonly run: Run,
+    graph: object,
     private readonly saver: BaseCheckpointSaver,
     { position, questions, blocked = false }: Progress,
   ) {
@@ -72,7 +74,10 @@ export class Lineage {
     this.thread = run.key ?? run.id;
     this.owned = ownershipOf(run);
     this.heads = new Heads(this.#owner, position);
-    this.tasks = new Tasks((namespace) => this.heads.loaded.get(namespace)?.durable ?? false);
+    this.tasks = new Tasks(
+      (namespace) => this.heads.loaded.get(namespace)?.durable ?? false,
+      (namespace) => onlyDelegates(graph, namespace),
+    );
     this.safePoints = new SafePoints(this.owned, this.tasks, () => this.#snapshot());
     this.interrupts = new Interrupts(this.owned, questions);
     this.started = run.state !== undefined;

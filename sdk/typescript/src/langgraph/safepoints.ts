@@ -90,11 +90,12 @@ export class SafePoints {
   async #write(): Promise<void> {
     const changes = this.#changes;
     const snapshot = this.snapshot();
+    const place = { bookmark: snapshot?.bookmark, nested: this.tasks.nested };
     if (snapshot && this.tasks.busy) {
-      this.#moving = await this.owned.checkpointWhileBusy(snapshot.state, snapshot.bookmark);
+      this.#moving = await this.owned.checkpointWhileBusy(snapshot.state, place);
     } else if (snapshot) {
       this.#moving = true;
-      await this.owned.checkpoint(snapshot.state, snapshot.bookmark);
+      await this.owned.checkpoint(snapshot.state, place);
       this.#moving = false;
     }
     this.#storedChanges = changes;

@@ -18,6 +18,8 @@ export interface Task {
   hasOwnWork?: boolean;
   /** It has begun a tool, which may be no more than the way to its subgraph. */
   hasTool?: boolean;
+  /** It is a function that has called a subgraph or a task. Nothing shows what else it has done. */
+  mayHaveOwnWork?: boolean;
 }
 
 /** A namespace is a path such as "outer:ID|inner:ID". A task's second subgraph adds "|1". */
@@ -37,7 +39,15 @@ export class Tasks {
   #changed = new Latch();
 
   /** `isDurable` says whether the graph in a namespace stores each of its steps. */
-  constructor(private readonly isDurable: (namespace: string) => boolean) {}
+  constructor(
+    private readonly isDurable: (namespace: string) => boolean,
+    private readonly onlyDelegates: (namespace: string) => boolean,
+  ) {}
+
+  /** Whether the run is inside a function that a successor would enter again from the top. */
+  get nested(): boolean {
+    return [...this.#byId.values()].some((task) => task.mayHaveOwnWork);
+  }
 
   /** Whether moving the run now would cut work off. A task with children is taken to be waiting for them, unless it has work of its own. */
   get busy(): boolean {
@@ -87,7 +97,10 @@ export class Tasks {
     const parent = this.#taskAt(enclosing.replace(/(\|\d+)+$/, ""));
     if ((enclosing && !parent) || !(isCall || this.isDurable(enclosing))) return undefined;
     const task = { id, namespace, parent, children: 0, waiting: true };
-    if (parent) parent.children++;
+    if (parent) {
+      parent.children++;
+      parent.mayHaveOwnWork = !this.onlyDelegates(parent.namespace);
+    }
     this.#byId.set(id, task);
     this.#announce();
     return task;

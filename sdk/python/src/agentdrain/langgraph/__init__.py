@@ -7,6 +7,7 @@ superstep and finished task, and _gate keeps the next task from beginning before
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -21,6 +22,7 @@ from ._events import Events
 from ._gate import Gate, GateCallbacks
 from ._home import HomeLoop
 from ._journal import Journal
+from ._nodes import only_delegates
 from ._questions import Questions
 from ._record import INTERRUPT, Position
 from ._saver import RunSaver
@@ -58,7 +60,7 @@ async def run_graph(
     questions = Questions(run, thread, journal, signal)
     while True:
         await questions.begin_pass()
-        gate, given = Gate(journal), None if journal.record.started else input
+        gate, given = Gate(journal, partial(only_delegates, graph)), None if journal.record.started else input
         saver = RunSaver(thread, journal, gate, questions, home, continues=isinstance(given, Command | None))
         changes = {
             "checkpointer": saver,

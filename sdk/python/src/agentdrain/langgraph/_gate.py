@@ -45,14 +45,17 @@ class Task:
     tool_calls: int = 0
     has_own_work: bool = False
     """It has called a model or a tool itself, which a move from inside it would repeat."""
+    may_have_own_work: bool = False
+    """It is a function that has called a subgraph or a task. Nothing shows what else it has done."""
 
     def callers(self) -> list["Task"]:
         return [self.caller, *self.caller.callers()] if self.caller else []
 
 
 class Gate:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, journal: Journal, only_delegates: Callable[[str], bool]) -> None:
+        self._journal, self._only_delegates = journal, only_delegates
+        journal.is_nested = lambda: any(task.may_have_own_work and not task.returned for task in self.tasks.values())
         self.tasks: dict[str, Task] = {}
         """By ID."""
         self.graphs: dict[str, Graph] = {}
@@ -69,6 +72,10 @@ class Gate:
         self.graphs.setdefault(namespace, Graph(None, step)).caller = self.tasks.get(caller_id or "")
         self.allow_step(namespace, step)
 
+    def _note_call(self, caller: Task | None) -> None:
+        if caller:
+            caller.may_have_own_work = not self._only_delegates(caller.namespace)
+
     def allow_step(self, namespace: str, step: int) -> None:
         if graph := self.graphs.get(namespace):
             graph.step = max(graph.step, step)
@@ -76,6 +83,7 @@ class Gate:
 
     async def enter(self, task: Task) -> None:
         self.tasks[task_id_in(task.namespace)] = task
+        self._note_call(task.caller)
         self._note_change()
         try:
             # LangGraph passes a checkpoint on in the background, so its tasks can get here first.

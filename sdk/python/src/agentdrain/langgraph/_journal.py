@@ -38,6 +38,8 @@ class Journal:
         self.record = record
         self.must_move = False
         """The ledger wants the run to move, as soon as nothing is in flight."""
+        self.is_nested: Callable[[], bool] = lambda: False
+        """Whether the run is inside a node that a successor would enter again from the top."""
 
         self._run, self._thread, self._catch_up_events = run, thread, catch_up_events
         self._supersteps: list[Superstep] = []
@@ -94,7 +96,8 @@ class Journal:
         async with self._storing:
             if self.must_move:
                 await self._catch_up_events()
-                await self._run._checkpoint(self.record.to_json(), self._thread.bookmark(self.record.position))
+                bookmark = self._thread.bookmark(self.record.position)
+                await self._run._checkpoint(self.record.to_json(), bookmark, nested=self.is_nested())
                 self.must_move = False
 
     def _queue_round(self) -> None:
@@ -137,7 +140,7 @@ class Journal:
         state, bookmark = self.record.to_json(), self._thread.bookmark(self.record.position)
         if always or state != self._acknowledged:
             await self._catch_up_events()
-            self.must_move = await self._run._checkpoint_in_place(state, bookmark)
+            self.must_move = await self._run._checkpoint_in_place(state, bookmark, nested=self.is_nested())
             self._acknowledged = state
 
     async def _save_result(self, task_id: str, result: Result) -> None:
