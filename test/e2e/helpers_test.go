@@ -106,7 +106,8 @@ func recordOf(ctx context.Context, workload *v1alpha1.AgentWorkload, pod corev1.
 	GinkgoHelper()
 	Eventually(ctx, statusOf(workload)).Should(HaveField("Drains", ContainElement(HaveField("Pod", pod.Name), &record)))
 	Expect(record.Finished + record.Failed + record.HandedOff + record.Parked + record.Cancelled + record.Orphaned).To(Equal(record.Admitted))
-	Expect(sandbox.Kubectl(ctx, "events", "--for", "aw/"+workload.Name)).To(ContainSubstring("Pod %s drained", pod.Name))
+	// This command looks a short name up only in kubectl's cache, which may date from before the CRD was installed.
+	Expect(sandbox.Kubectl(ctx, "events", "--for", "agentworkload/"+workload.Name)).To(ContainSubstring("Pod %s drained", pod.Name))
 	return record
 }
 
