@@ -32,6 +32,9 @@ type ledgerLink struct {
 	// lostAt is when a call last found no ledger. Without it every workload in turn would
 	// wait out a timeout, and lost pods would wait behind them all.
 	lostAt atomic.Pointer[time.Time]
+	// answered says that a declaration has succeeded since the watch last failed. A ledger can
+	// come and go between two tries of the watch, and its loss must still reach every status.
+	answered atomic.Bool
 }
 
 // declare returns nil when the ledger gives no answer.
@@ -54,6 +57,7 @@ func (l *ledgerLink) declare(ctx context.Context, declaration run.Declaration) *
 	} else {
 		l.known.Store(declaration.Ref, true)
 	}
+	l.answered.Store(true)
 	return view
 }
 
@@ -86,7 +90,7 @@ func (l *ledgerLink) watch(ctx context.Context, queue requestQueue) {
 		if ctx.Err() != nil {
 			return
 		}
-		if heard || first {
+		if answered := l.answered.Swap(false); answered || heard || first {
 			log.FromContext(ctx).Info("Waiting for the ledger", "cause", err)
 			l.known.Range(func(ref, _ any) bool {
 				enqueue(ref.(run.Ref))
