@@ -12,12 +12,12 @@ import (
 	"os"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/local"
 	"github.com/agentdrain/agentdrain/internal/local/keeper"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	"github.com/agentdrain/agentdrain/internal/version"
-	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 func main() {
@@ -61,7 +61,7 @@ func exit(status int, err error) {
 }
 
 func serve(o local.Options, command []string) (status int, err error) {
-	if err := wire.OneOf("--resume", o.Policy.Resume, run.ResumeAutomatic, run.ResumeManual, run.ResumeNever); err != nil {
+	if err := ledgerpb.OneOf("--resume", o.Policy.Resume, run.ResumeAutomatic, run.ResumeManual, run.ResumeNever); err != nil {
 		return 0, err
 	}
 	if o.Grace < time.Second || o.Policy.MaxCrashes < 1 || o.Policy.Retention <= 0 || o.Policy.MaxPerPod < 0 || o.Policy.StepTimeout < 0 {

@@ -8,10 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/agentdrain/agentdrain/internal/ledger/archive"
 	"github.com/agentdrain/agentdrain/internal/ledger/binding"
-	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/postgres"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
 )
 
 // maintain runs a command on the store that the ledger would serve, and returns a line for the operator.

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/binding"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 func TestTheCommandsTakeDataFromABackupThroughSQLiteToPostgres(t *testing.T) {
@@ -21,7 +21,7 @@ func TestTheCommandsTakeDataFromABackupThroughSQLiteToPostgres(t *testing.T) {
 		_, err := ledger(command, in)
 		return err
 	}
-	file, err := os.ReadFile("../../internal/ledger/archive/testdata/schema-1.jsonl")
+	file, err := os.ReadFile("../../internal/ledger/store/archive/testdata/schema-1.jsonl")
 	g.Expect(err).NotTo(HaveOccurred())
 
 	g.Expect(refusal("backup file", "")).To(MatchError(ContainSubstring("no command")))

@@ -8,25 +8,25 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"k8s.io/client-go/rest"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/ledger"
-	"github.com/agentdrain/agentdrain/internal/ledger/archive"
 	"github.com/agentdrain/agentdrain/internal/ledger/binding"
-	"github.com/agentdrain/agentdrain/internal/ledger/kubeauth"
-	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
-	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/server"
+	"github.com/agentdrain/agentdrain/internal/ledger/server/kubeauth"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/postgres"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
 	"github.com/agentdrain/agentdrain/internal/version"
 )
 
@@ -54,8 +54,6 @@ func main() {
 func serve(dataDir, caDir string, log *slog.Logger) error {
 	terminated, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 
 	authority, err := pki.LoadDir(caDir)
 	if err != nil {
@@ -73,30 +71,22 @@ func serve(dataDir, caDir string, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	defer database.Close()
 	gate, err := binding.NewGate(config, binding.Options{Database: database, Namespace: os.Getenv("POD_NAMESPACE"), Pod: os.Getenv("POD_NAME"), Log: log})
 	if err != nil {
 		return err
 	}
-	l := ledger.New(ledger.Options{Database: database, Authority: authority, Reviewer: reviewer, Gate: gate, Log: log, Host: os.Getenv("POD_IP")})
-
-	pods, podsErr := listen(ctx, control.PodPort)
-	controller, controllerErr := listen(ctx, control.Port)
-	operators, operatorsErr := listen(ctx, admin.Port)
-	health, healthErr := listen(ctx, healthPort)
-	metrics, metricsErr := listen(ctx, metricsPort)
-	if err := errors.Join(podsErr, controllerErr, operatorsErr, healthErr, metricsErr); err != nil {
+	listeners, err := listen(terminated)
+	if err != nil {
 		return err
 	}
-	go func() { _ = (&http.Server{Handler: l.Health(), ReadHeaderTimeout: 5 * time.Second}).Serve(health) }()
-	go func() {
-		_ = (&http.Server{Handler: l.Metrics(), ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}).Serve(metrics)
-	}()
-	context.AfterFunc(terminated, func() {
-		l.Linger(ctx)
-		cancel()
+	l := ledger.Start(ledger.Options{
+		Database: database, Listeners: listeners, Authority: authority, Reviewer: reviewer, Gate: gate, Log: log, Host: os.Getenv("POD_IP"),
 	})
-	return l.Serve(ctx, ledger.Listeners{Pods: pods, Control: controller, Admin: operators})
+	context.AfterFunc(terminated, func() {
+		l.Linger(context.Background())
+		_ = l.Stop()
+	})
+	return l.Wait()
 }
 
 func openDatabase(dataDir string) (archive.Database, error) {
@@ -107,6 +97,14 @@ func openDatabase(dataDir string) (archive.Database, error) {
 	return sqlite.Open(filepath.Join(dataDir, "ledger.db"))
 }
 
-func listen(ctx context.Context, port int) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf(":%d", port))
+func listen(ctx context.Context) (_ server.Listeners, err error) {
+	on := func(port int) net.Listener {
+		listener, failure := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf(":%d", port))
+		err = errors.Join(err, failure)
+		return listener
+	}
+	listeners := server.Listeners{
+		Pods: on(podrpc.Port), Controller: on(controllerrpc.Port), Runs: on(runsapi.Port), Health: on(healthPort), Metrics: on(metricsPort),
+	}
+	return listeners, err
 }

@@ -24,9 +24,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/controller"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 	"github.com/agentdrain/agentdrain/internal/version"
 )
 
@@ -83,7 +84,7 @@ func serve(ctx context.Context, s settings) error {
 		}
 	}
 	host := cmp.Or(s.ledgerHost, "agentdrain-ledger."+s.namespace+".svc")
-	ledger := control.NewClient(net.JoinHostPort(host, strconv.Itoa(control.Port)), authority.ControllerTLS())
+	ledger := controllerrpc.NewClient(net.JoinHostPort(host, strconv.Itoa(controllerrpc.Port)), authority.ControllerTLS())
 	mgr, err := controller.NewManager(cluster, manager.Options{
 		LeaderElection:                true,
 		LeaderElectionID:              "agentdrain-controller",
@@ -91,7 +92,7 @@ func serve(ctx context.Context, s settings) error {
 		LeaderElectionReleaseOnCancel: true,
 		Metrics:                       metrics.Options{BindAddress: s.metricsAddress},
 		HealthProbeBindAddress:        s.healthAddress,
-	}, ledger, podspec.Operator{SidecarImage: s.sidecarImage, Ledger: net.JoinHostPort(host, strconv.Itoa(control.PodPort)), CA: certificate}, s.namespaces...)
+	}, ledger, podspec.Operator{SidecarImage: s.sidecarImage, Ledger: net.JoinHostPort(host, strconv.Itoa(podrpc.Port)), CA: certificate}, s.namespaces...)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/sidecar"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	"github.com/agentdrain/agentdrain/internal/version"
 )
 

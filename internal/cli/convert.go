@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/convert"
-	"github.com/agentdrain/agentdrain/internal/manifest"
+	"github.com/agentdrain/agentdrain/internal/cli/convert"
+	"github.com/agentdrain/agentdrain/internal/cli/manifest"
 )
 
 const (

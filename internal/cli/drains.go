@@ -7,21 +7,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
 func newDrains(env Env) *cobra.Command {
 	cmd := env.workloadCommand("drains WORKLOAD", "Show what became of each stopped pod's runs", cobra.ExactArgs(1))
 	output := addFormat(cmd)
-	limit := cmd.Flags().Uint("limit", admin.DefaultLimit, "The most records to list, or 0 for all")
+	limit := cmd.Flags().Uint("limit", runsapi.DefaultLimit, "The most records to list, or 0 for all")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		l, err := env.ledger(cmd.Context(), args[0], viewer)
 		if err != nil {
 			return err
 		}
 		if *limit == 0 {
-			*limit = admin.MaxLimit
+			*limit = runsapi.MaxLimit
 		}
 		var records []run.DrainRecord
 		if err := l.get(cmd.Context(), "drains", url.Values{"limit": {fmt.Sprint(*limit)}}, &records); err != nil {

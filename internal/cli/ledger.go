@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	core "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -65,13 +65,13 @@ func (e Env) ledger(ctx context.Context, workload string, as role) (*ledger, err
 	}
 	switch as {
 	case viewer:
-		err = l.signIn(ctx, admin.ViewerAccount(workload))
+		err = l.signIn(ctx, runsapi.ViewerAccount(workload))
 		// One who was given only the operator's account may look, too.
-		if apierrors.IsForbidden(err) && l.mint(ctx, namespace, admin.OperatorAccount(workload)) == nil {
+		if apierrors.IsForbidden(err) && l.mint(ctx, namespace, runsapi.OperatorAccount(workload)) == nil {
 			err = nil
 		}
 	case operator:
-		err = l.signIn(ctx, admin.OperatorAccount(workload))
+		err = l.signIn(ctx, runsapi.OperatorAccount(workload))
 	case administrator:
 		err = l.mint(ctx, l.home, adminAccount)
 	}
@@ -101,7 +101,7 @@ func (l *ledger) signIn(ctx context.Context, account string) error {
 
 func (l *ledger) mint(ctx context.Context, namespace, account string) error {
 	minted, err := l.core.ServiceAccounts(namespace).CreateToken(ctx, account, &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{Audiences: []string{admin.Audience}, ExpirationSeconds: new(int64(tokenLife.Seconds()))},
+		Spec: authenticationv1.TokenRequestSpec{Audiences: []string{runsapi.Audience}, ExpirationSeconds: new(int64(tokenLife.Seconds()))},
 	}, metav1.CreateOptions{})
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("you need the right to create serviceaccounts/token for %s in the namespace %s: %w", account, namespace, err)
@@ -121,8 +121,8 @@ type reply struct {
 // send leaves out the parameters that are empty.
 func (l *ledger) send(ctx context.Context, method, verb string, query url.Values, body []byte) (reply, error) {
 	request := l.core.RESTClient().Verb(method).Namespace(l.home).Resource("services").Name(ledgerService).SubResource("proxy").
-		Suffix(admin.Prefix, l.workload.Namespace, l.workload.Name, verb).MaxRetries(retries).
-		SetHeader(admin.TokenHeader, l.token).SetHeader("Accept", "application/json, */*")
+		Suffix(runsapi.Prefix, l.workload.Namespace, l.workload.Name, verb).MaxRetries(retries).
+		SetHeader(runsapi.TokenHeader, l.token).SetHeader("Accept", "application/json, */*")
 	for name, values := range query {
 		for _, value := range values {
 			if value != "" {
@@ -153,7 +153,7 @@ func (l *ledger) send(ctx context.Context, method, verb string, query url.Values
 func (l *ledger) refused(ctx context.Context, refusal *run.Error) error {
 	switch refusal.Code {
 	case run.CodeNotFound:
-		if l.created != "" && strings.HasPrefix(refusal.Message, admin.NoWorkload) {
+		if l.created != "" && strings.HasPrefix(refusal.Message, runsapi.NoWorkload) {
 			// A mistyped name should leave no account behind.
 			return withExit(ExitNotFound, errors.Join(refusal, l.core.ServiceAccounts(l.workload.Namespace).Delete(ctx, l.created, metav1.DeleteOptions{})))
 		}

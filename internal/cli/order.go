@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -96,8 +96,8 @@ func nowIs(r run.Info, _ bool) string {
 	return fmt.Sprintf("Run %q is %s.", r.ID, r.State)
 }
 
-func counted(verb string) func(admin.Count, bool) string {
-	return func(count admin.Count, _ bool) string {
+func counted(verb string) func(runsapi.Count, bool) string {
+	return func(count runsapi.Count, _ bool) string {
 		if count.Runs == 1 {
 			return verb + " 1 run."
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/advice"
-	"github.com/agentdrain/agentdrain/internal/budget"
-	"github.com/agentdrain/agentdrain/internal/manifest"
+	"github.com/agentdrain/agentdrain/internal/cli/advice"
+	"github.com/agentdrain/agentdrain/internal/cli/manifest"
+	"github.com/agentdrain/agentdrain/internal/controller/budget"
 )
 
 type planOptions struct {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/advice"
-	"github.com/agentdrain/agentdrain/internal/budget"
+	"github.com/agentdrain/agentdrain/internal/cli/advice"
+	"github.com/agentdrain/agentdrain/internal/controller/budget"
 )
 
 const timelineWidth = 40

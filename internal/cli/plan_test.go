@@ -42,7 +42,7 @@ func TestPlanPrintsTheWorkedBudgets(t *testing.T) {
 			Fits           bool
 		}
 	}
-	data, err := os.ReadFile("../budget/testdata/cases.yaml")
+	data, err := os.ReadFile("../controller/budget/testdata/cases.yaml")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(yaml.Unmarshal(data, &cases)).To(Succeed())
 	g.Expect(cases).NotTo(BeEmpty())

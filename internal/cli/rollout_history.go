@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
 )
 
 // revision is one of a workload's ControllerRevisions.

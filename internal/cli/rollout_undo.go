@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
 )
 
 func newRolloutUndo(env Env) *cobra.Command {

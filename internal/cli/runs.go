@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -20,7 +20,7 @@ func newRuns(env Env) *cobra.Command {
 	output := addFormat(cmd)
 	states := cmd.Flags().StringSlice("state", nil, "Only runs in these states")
 	key := cmd.Flags().String("key", "", "Only the runs of this thread")
-	limit := cmd.Flags().Int("limit", admin.DefaultLimit, "The most runs to list, or 0 for all")
+	limit := cmd.Flags().Int("limit", runsapi.DefaultLimit, "The most runs to list, or 0 for all")
 	from := cmd.Flags().String("continue", "", "Go on from where an earlier list ended")
 	var names []string
 	for _, state := range run.States {
@@ -59,15 +59,15 @@ func spelled(word string, names []string) string {
 }
 
 // list joins pages until it has limit runs. A limit of 0 is none.
-func (l *ledger) list(ctx context.Context, query url.Values, limit int) (admin.Page, error) {
-	all := admin.Page{Runs: []run.Info{}}
+func (l *ledger) list(ctx context.Context, query url.Values, limit int) (runsapi.Page, error) {
+	all := runsapi.Page{Runs: []run.Info{}}
 	for {
-		size := admin.MaxLimit
+		size := runsapi.MaxLimit
 		if limit > 0 {
 			size = min(size, limit-len(all.Runs))
 		}
 		query.Set("limit", strconv.Itoa(size))
-		var page admin.Page
+		var page runsapi.Page
 		if err := l.get(ctx, "list", query, &page); err != nil {
 			return all, err
 		}
@@ -79,7 +79,7 @@ func (l *ledger) list(ctx context.Context, query url.Values, limit int) (admin.P
 	}
 }
 
-func (e Env) printRuns(page admin.Page) {
+func (e Env) printRuns(page runsapi.Page) {
 	if len(page.Runs) == 0 {
 		fmt.Fprintln(e.ErrOut, "No runs found.")
 		return

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // BenchmarkRuns lists from a real ledger that stores 100,000 runs. The API server is a stand-in.
@@ -21,7 +21,7 @@ func BenchmarkRuns(b *testing.B) {
 	const stored = 100_000
 	ledger := testbed.StartLedger(b, testbed.LedgerOptions{})
 	ledger.NewWorkload(b, "bench")
-	ref, api := run.Ref{Namespace: "test", Name: "bench"}, ledger.Server.AdminAPI()
+	ref, api := run.Ref{Namespace: "test", Name: "bench"}, ledger.Server.RunsAPI()
 	var seeding errgroup.Group
 	seeding.SetLimit(256)
 	for i := range stored {
@@ -32,7 +32,7 @@ func BenchmarkRuns(b *testing.B) {
 			}
 			for _, call := range calls {
 				reply := httptest.NewRecorder()
-				api.ServeHTTP(reply, httptest.NewRequestWithContext(b.Context(), http.MethodPost, fmt.Sprint(admin.Prefix, ref, "/", call, "run=r", i), nil))
+				api.ServeHTTP(reply, httptest.NewRequestWithContext(b.Context(), http.MethodPost, fmt.Sprint(runsapi.Prefix, ref, "/", call, "run=r", i), nil))
 				if reply.Code > http.StatusCreated {
 					return fmt.Errorf("%s: %s", call, reply.Body)
 				}

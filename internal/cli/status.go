@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/budget"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/budget"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -106,7 +106,7 @@ func (e Env) readStatus(ctx context.Context, c client.Client, workload *v1alpha1
 }
 
 func reportPod(pod *corev1.Pod, declared run.PodDeclaration, views []run.PodView) podReport {
-	terms := declared.Terms
+	terms := declared.Settings
 	report := podReport{
 		Name: pod.Name, Revision: declared.Revision, Created: pod.CreationTimestamp.Time, Ready: declared.Ready,
 		Phase: run.Accepting, Reason: declared.Drain, Budget: v1alpha1.NewDuration(terms.Propagation + terms.FinishWindow + terms.SafePoint),

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -27,7 +27,7 @@ func newStop(env Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return post(o, args[0], query, func(count admin.Count, created bool) string {
+		return post(o, args[0], query, func(count runsapi.Count, created bool) string {
 			return fmt.Sprintf("%s New runs can still start, unless you scale to zero.\nTo let the stopped runs go on: kubectl agentdrain -n %s retry %s --all --cause %s",
 				counted("Stopped")(count, created), namespace, args[0], run.CauseStopped)
 		})

@@ -12,8 +12,8 @@ import (
 	namerand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/agentdrain/agentdrain/internal/podspec"
-	"github.com/agentdrain/agentdrain/internal/rollout"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/rollout"
 )
 
 const (

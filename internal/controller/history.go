@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podspec"
-	"github.com/agentdrain/agentdrain/internal/rollout"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/rollout"
 )
 
 // historyLimit is how many revisions are kept, besides any older ones that are still in use.

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -24,7 +24,7 @@ type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // ledgerLink is the controller's side of the ledger.
 type ledgerLink struct {
-	client *control.Client
+	client *controllerrpc.Client
 	// namespace is the only one whose workloads this link hears of, unless it is empty.
 	namespace string
 	// known holds the run.Ref of each workload that the ledger has an entry for.

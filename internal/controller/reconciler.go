@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podspec"
-	"github.com/agentdrain/agentdrain/internal/rollout"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/rollout"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 )
 
 const refusalTimeout = 2 * time.Second
@@ -50,11 +50,11 @@ func (r *refusalReader) read(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, refusalTimeout)
 	defer cancel()
 	record := &corev1.ConfigMap{}
-	if err := r.live.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: control.RecordName}, record); err != nil {
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: controllerrpc.RecordName}, record); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
 	for _, key := range slices.Sorted(maps.Keys(record.Data)) {
-		pod, isRefusal := strings.CutPrefix(key, control.RefusalPrefix)
+		pod, isRefusal := strings.CutPrefix(key, controllerrpc.RefusalPrefix)
 		if !isRefusal {
 			continue
 		}

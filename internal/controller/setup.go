@@ -34,8 +34,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/control"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 )
 
 //go:generate controller-gen rbac:roleName=agentdrain-controller paths=. output:rbac:dir=../../config/rbac
@@ -70,7 +70,7 @@ func Scheme() (*runtime.Scheme, error) {
 
 // NewManager returns a manager that runs the controller, in the given namespaces or else in all.
 // It sets the options' scheme, cache and client, and takes their LeaderElectionNamespace for the operator's own.
-func NewManager(config *rest.Config, options manager.Options, ledger *control.Client, operator podspec.Operator, namespaces ...string) (manager.Manager, error) {
+func NewManager(config *rest.Config, options manager.Options, ledger *controllerrpc.Client, operator podspec.Operator, namespaces ...string) (manager.Manager, error) {
 	var err error
 	if options.Scheme, err = Scheme(); err != nil {
 		return nil, err

@@ -1,11 +1,12 @@
-// Package ledger is the authority on runs: who owns each, at which epoch, and
-// what it last checkpointed.
+// Package ledger is the authority on runs: who owns each, at which epoch, and what it last checkpointed.
 //
-// One goroutine, the engine, applies commands to the rules in package run, and
-// commits all that has queued as one transaction. Only then does it send the
-// replies and assignments, so nobody ever hears of what is not on disk.
+// This package starts and stops a ledger, and decides when it is the active one. The work is in
+// four others, each of which uses only those after it:
 //
-// If a commit fails, the engine is thrown away with its memory and its
-// sessions, and another is loaded from the store. A crash does the same. The
-// sidecars reconnect, repeat their writes, and mend what they missed.
+//   - server answers sidecars, the controller and the runs API.
+//   - engine is the commit loop.
+//   - store reads and writes the database.
+//   - state has the rules, and is pure.
 package ledger
+
+//go:generate buf generate

@@ -32,7 +32,7 @@ func (openGate) Admit(context.Context) error   { return nil }
 func (openGate) Confirm(context.Context) error { return nil }
 
 func (l *Ledger) admit(ctx context.Context) error {
-	err := l.Gate.Admit(ctx)
+	err := l.options.Gate.Admit(ctx)
 	if refused := errors.Is(err, ErrWrongDatabase); refused || err == nil {
 		l.refusing.Store(refused)
 	}

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
 	"github.com/agentdrain/agentdrain/internal/local/keeper"
 )
 

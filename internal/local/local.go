@@ -16,13 +16,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/server"
 	"github.com/agentdrain/agentdrain/internal/local/keeper"
-	"github.com/agentdrain/agentdrain/internal/pki"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/internal/sidecar"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 // Workload is the one workload, as the admin API names it.
@@ -54,10 +55,10 @@ type Pod struct {
 
 	options   Options
 	uid       string
-	terms     run.Terms
+	settings  run.PodSettings
 	agentLock *keeper.Lock
 	reporter  *reporter
-	control   *control.Client
+	control   *controllerrpc.Client
 	sidecar   *sidecar.Sidecar
 	// closers run in reverse: the sidecar has last words for the ledger.
 	closers []func() error
@@ -78,7 +79,7 @@ func (p *Pod) start(ctx context.Context) error {
 		return err
 	}
 	// The ledger's two ports answer only to secrets that never leave this process.
-	agent, ports := listeners[0], ledger.Listeners{Pods: listeners[1], Control: listeners[2], Admin: newNoPort()}
+	agent, ports := listeners[0], server.Listeners{Pods: listeners[1], Controller: listeners[2], Runs: newNoPort()}
 	p.Address = agent.Addr().String()
 	cert, key, err := pki.Generate(time.Now())
 	if err != nil {
@@ -94,21 +95,22 @@ func (p *Pod) start(ctx context.Context) error {
 	}
 	abandoned := p.reporter.running(ctx)
 	self := identity{uid: p.uid, token: rand.Text()}
-	l, err := p.startLedger(ctx, ledger.Options{Database: database, Authority: authority, Reviewer: self, Log: p.options.Log}, ports)
-	if err != nil {
+	l := ledger.Start(ledger.Options{Database: database, Listeners: ports, Authority: authority, Reviewer: self, Log: p.options.Log})
+	p.closers = append(p.closers, l.Stop)
+	if err := l.AwaitReady(ctx); err != nil {
 		return err
 	}
 	margin := p.options.Grace / 10
 	preStop := p.options.Grace - p.cleanup() - margin
-	p.terms = run.Terms{Mode: run.ModeHandoff, SafePoint: preStop, PreStop: preStop, CheckpointVersion: "1"}
-	p.control = control.NewClient(ports.Control.Addr().String(), authority.ControllerTLS())
+	p.settings = run.PodSettings{Mode: run.ModeHandoff, SafePoint: preStop, PreStop: preStop, CheckpointVersion: "1"}
+	p.control = controllerrpc.NewClient(ports.Controller.Addr().String(), authority.ControllerTLS())
 	if err := p.replaceEarlierPods(ctx); err != nil {
 		return err
 	}
 	p.reporter.cutOff(ctx, abandoned, "The last agentdrain-local ended with no drain, which cut runs off in the middle of a step",
 		"Stop it with Ctrl-C or SIGTERM, and wait out --grace before any SIGKILL")
 	p.sidecar, err = sidecar.New(sidecar.Options{
-		Config: podconfig.Config{Ledger: ports.Pods.Addr().String(), CA: string(cert), HookSecret: rand.Text(), Terms: p.terms, Cleanup: p.cleanup()},
+		Config: podconfig.Config{Ledger: ports.Pods.Addr().String(), CA: string(cert), HookSecret: rand.Text(), Settings: p.settings, Cleanup: p.cleanup()},
 		Token:  func() (string, error) { return self.token, nil }, Log: p.options.Log, OutsideCluster: true,
 	})
 	if err != nil {
@@ -125,8 +127,8 @@ func (p *Pod) start(ctx context.Context) error {
 // cleanup is the part of the grace that the agent has after the drain.
 func (p *Pod) cleanup() time.Duration { return p.options.Grace / 5 }
 
-// background serves until Close. Its channel is closed if it ends sooner.
-func (p *Pod) background(ctx context.Context, serve func(context.Context) error) <-chan struct{} {
+// background serves until Close.
+func (p *Pod) background(ctx context.Context, serve func(context.Context) error) {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve(ctx) })
@@ -134,29 +136,13 @@ func (p *Pod) background(ctx context.Context, serve func(context.Context) error)
 		stop()
 		return group.Wait()
 	})
-	return ctx.Done()
-}
-
-func (p *Pod) startLedger(ctx context.Context, options ledger.Options, ports ledger.Listeners) (*ledger.Ledger, error) {
-	l := ledger.New(options)
-	failed := p.background(ctx, func(ctx context.Context) error { return l.Serve(ctx, ports) })
-	for !l.Active() {
-		select {
-		case <-failed:
-			return nil, errors.New("the ledger did not start")
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(2 * time.Millisecond):
-		}
-	}
-	return l, nil
 }
 
 func (p *Pod) declaration() run.Declaration {
 	policy := p.options.Policy
-	policy.Target, policy.Stable, policy.Resumes, policy.Lease = "local", "local", []string{p.terms.CheckpointVersion}, endlessLease
+	policy.Target, policy.Stable, policy.Resumes, policy.Lease = "local", "local", []string{p.settings.CheckpointVersion}, endlessLease
 	return run.Declaration{Ref: Workload, Policy: policy, Pods: []run.PodDeclaration{
-		{UID: p.uid, Name: "local", Revision: policy.Target, Terms: p.terms, Ready: true},
+		{UID: p.uid, Name: "local", Revision: policy.Target, Settings: p.settings, Ready: true},
 	}}
 }
 
@@ -204,9 +190,9 @@ func (p *Pod) serveAdmin(ctx context.Context, l *ledger.Ledger) error {
 		return err
 	}
 	p.AdminAddress = listeners[0].Addr().String()
-	server := &http.Server{Handler: sidecar.RefuseForeign(l.AdminAPI()), ReadHeaderTimeout: 10 * time.Second}
-	p.closers = append(p.closers, server.Close)
-	go func() { _ = server.Serve(listeners[0]) }()
+	web := &http.Server{Handler: sidecar.RefuseForeign(l.RunsAPI()), ReadHeaderTimeout: 10 * time.Second}
+	p.closers = append(p.closers, web.Close)
+	go func() { _ = web.Serve(listeners[0]) }()
 	return nil
 }
 
@@ -214,12 +200,12 @@ func (p *Pod) serveAdmin(ctx context.Context, l *ledger.Ledger) error {
 // its time to, or ctx has ended. It fences the runs that are left, and says which they were.
 func (p *Pod) Drain(ctx context.Context) {
 	// The ledger fences late runs by itself when the time is over, so they are listed well before.
-	firstHalf, cancel := context.WithTimeout(ctx, p.terms.PreStop/2)
+	firstHalf, cancel := context.WithTimeout(ctx, p.settings.PreStop/2)
 	defer cancel()
 	p.sidecar.Drain(firstHalf)
 	late := p.reporter.running(ctx)
 	p.sidecar.Drain(ctx)
-	advice := fmt.Sprintf("A step has %s of --grace %s to reach a checkpoint: raise --grace to give it more", p.terms.PreStop, p.options.Grace)
+	advice := fmt.Sprintf("A step has %s of --grace %s to reach a checkpoint: raise --grace to give it more", p.settings.PreStop, p.options.Grace)
 	if ctx.Err() != nil {
 		advice = "A second Ctrl-C, or the agent's exit, ends the wait before --grace is over"
 	}
@@ -245,13 +231,13 @@ type identity struct{ uid, token string }
 
 func (i identity) PodOf(_ context.Context, token string) (string, error) {
 	if token != i.token {
-		return "", ledger.ErrBadToken
+		return "", server.ErrBadToken
 	}
 	return i.uid, nil
 }
 
 // Allow asks only for a header, which a web page or a URL-fetching tool does not send.
-func (identity) Allow(_ context.Context, token string, _ run.Ref, _ ledger.Right) error {
+func (identity) Allow(_ context.Context, token string, _ run.Ref, _ server.Right) error {
 	if token == "" {
 		return run.Errorf(run.CodeUnauthenticated, "send the header Agentdrain-Token, with any value")
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
@@ -52,7 +53,7 @@ func newReporter(from store.Store, options Options) *reporter {
 	return &reporter{store: from, options: options, log: options.Log}
 }
 
-func (r *reporter) list(ctx context.Context, state run.State, limit int) ([]*run.Run, error) {
+func (r *reporter) list(ctx context.Context, state run.State, limit int) ([]*state.Run, error) {
 	// The last report comes during a stop that may have been cut short.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readPatience)
 	defer cancel()
@@ -65,13 +66,13 @@ func (r *reporter) list(ctx context.Context, state run.State, limit int) ([]*run
 }
 
 // running lists the runs that the agent has now.
-func (r *reporter) running(ctx context.Context) []*run.Run {
+func (r *reporter) running(ctx context.Context) []*state.Run {
 	runs, _ := r.list(ctx, run.Running, math.MaxInt32)
 	return runs
 }
 
 // cutOff warns of those among the runs that have since been taken from the agent between checkpoints.
-func (r *reporter) cutOff(ctx context.Context, wereRunning []*run.Run, what, advice string) {
+func (r *reporter) cutOff(ctx context.Context, wereRunning []*state.Run, what, advice string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readPatience)
 	defer cancel()
 	byFate := map[string][]string{}
@@ -91,7 +92,7 @@ func (r *reporter) cutOff(ctx context.Context, wereRunning []*run.Run, what, adv
 }
 
 // fateOf says what becomes of a run that was cut off, and is empty for any other.
-func fateOf(r *run.Run) string {
+func fateOf(r *state.Run) string {
 	switch {
 	case r == nil || !r.MidStep:
 		return ""

@@ -74,8 +74,8 @@ const (
 	ModeSignal  Mode = "Signal"
 )
 
-// Terms are the settings that a pod was created with, and keeps for life.
-type Terms struct {
+// PodSettings are the settings that a pod was created with, and keeps for life.
+type PodSettings struct {
 	Mode         Mode          `json:"mode"`
 	Propagation  time.Duration `json:"propagation"`
 	FinishWindow time.Duration `json:"finishWindow"`
@@ -89,16 +89,17 @@ type Terms struct {
 	AlsoResumes       []string `json:"alsoResumes,omitempty"`
 }
 
-func (t Terms) resumes(version string) bool {
+// Resumes reports whether the pod's code can continue a checkpoint of this version.
+func (t PodSettings) Resumes(version string) bool {
 	return version == t.CheckpointVersion || slices.Contains(t.AlsoResumes, version)
 }
 
 // PodDeclaration is what the controller sees of one pod.
 type PodDeclaration struct {
-	UID      string `json:"uid"`
-	Name     string `json:"name"`
-	Revision string `json:"revision"`
-	Terms    Terms  `json:"terms"`
+	UID      string      `json:"uid"`
+	Name     string      `json:"name"`
+	Revision string      `json:"revision"`
+	Settings PodSettings `json:"terms"`
 	// Ready is the pod's Ready condition. A pod is assigned runs only while it is ready.
 	Ready bool `json:"ready,omitzero"`
 	// AgentDown says that the agent's container is not running.
@@ -131,3 +132,8 @@ const (
 	ReasonPodFailed    Reason = "PodFailed"
 	ReasonPodGone      Reason = "PodGone"
 )
+
+// Drained reports whether a pod that stopped for this reason was asked to, and not just lost.
+func (r Reason) Drained() bool {
+	return r == ReasonRollout || r == ReasonScaleDown || r == ReasonTerminated
+}

@@ -1,7 +1,6 @@
-// Package run holds the rules of runs: their states, their epochs, which pod
-// gets them, and what a drain or a crash does to them.
+// Package run is the vocabulary that agentdrain's programs share: the states of a run and their
+// causes, what the controller declares to the ledger and gets back, errors, and limits.
 //
-// It is pure. Each method of a Workload takes the time, changes memory only,
-// and notes what changed. The ledger commits those Changes before it tells
-// anyone the outcome, and throws the Workload away if the commit fails.
+// It has no behaviour beyond checking its own values. The rules that change a run are in
+// internal/ledger/state, which only the ledger uses.
 package run

@@ -36,26 +36,8 @@ const (
 	AfterFencing Departure = "Fencing"
 )
 
-// Entry is a Transition to store.
-type Entry struct {
-	Run string
-	Transition
-}
-
 // PartHistory starts the name of each part that holds a Transition.
 const PartHistory = "history\n"
 
-// Part names where the transition is stored, in place of an old one.
+// Part names the part that stores the transition. The names go round, so a new one replaces the oldest.
 func (t Transition) Part() string { return PartHistory + strconv.FormatInt(t.N%MaxHistory, 10) }
-
-// chronicle notes the state that a run has just entered.
-func (w *Workload) chronicle(r *Run) {
-	r.Transitions++
-	entry := Entry{r.ID, Transition{
-		N: r.Transitions, At: r.Since, State: r.State, Cause: r.Cause, After: r.departure, Epoch: r.Epoch, Checkpoints: r.Checkpoints,
-	}}
-	if r.departure = ""; r.State == Running {
-		entry.Pod = r.Pod
-	}
-	w.changes.History = append(w.changes.History, entry)
-}

@@ -2,9 +2,6 @@ package run
 
 import "time"
 
-// maxListedSignals bounds Info.UntakenSignals.
-const maxListedSignals = 100
-
 // Info is what callers are told of a run.
 type Info struct {
 	ID             string         `json:"id"`
@@ -34,26 +31,34 @@ type QuestionInfo struct {
 	Payload *string `json:"payload,omitempty"`
 }
 
-// Info describes the run to a caller. It holds no run data.
-func (r *Run) Info() Info {
-	info := Info{
-		ID: r.ID, Handler: r.Handler, State: r.State, Cause: r.Cause, Epoch: r.Epoch,
-		Checkpoints: r.Checkpoints, Handoffs: r.Handoffs, Crashes: r.Crashes,
-		Created: r.Created, Since: r.Since, Repeated: r.Repeated, Pod: r.Pod,
-		Key: r.Key, Deadline: r.Deadline, Awaits: r.Awaits, UnknownEffects: r.unknownEffects(),
-		UntakenSignals: r.untakenSignals(), Mismatch: r.Mismatch,
-	}
-	for _, open := range r.Questions.Open {
-		open.Rejected = ""
-		info.Questions = append(info.Questions, QuestionInfo{Question: open})
-	}
-	return info
+// Question is an open question. Its text and its answer are parts of the run. Its JSON is a stored format.
+type Question struct {
+	Key   string    `json:"key"`
+	Asked time.Time `json:"asked"`
+	// Until is when it times out, if it does.
+	Until time.Time `json:"until,omitzero"`
+	// Rejected is why the agent could not use the last answer. Like a payload, it is run data.
+	Rejected string `json:"rejected,omitzero"`
 }
 
-func (r *Run) untakenSignals() (untaken []Signal) {
-	// A signal that woke the run is taken only once a handler has been called with it.
-	if woken := r.Woken; woken != nil && !woken.TimedOut && r.WokenAtEpoch == r.Epoch {
-		untaken = append(untaken, woken.Signal)
-	}
-	return append(untaken, r.Mail[:min(len(r.Mail), maxListedSignals-len(untaken))]...)
+// Signal identifies a message to a run. A second one with the same name and ID is a duplicate, or else a conflict.
+type Signal struct {
+	Name string `json:"name"`
+	ID   string `json:"id,omitzero"`
 }
+
+// Mismatch names an effect or a question whose key came again with other content. The stored
+// receipt or answer belongs to the first content, so the run is Held and not given it.
+type Mismatch struct {
+	Kind MismatchKind `json:"kind"`
+	Key  string       `json:"key"`
+}
+
+// MismatchKind says what a Mismatch's key names.
+type MismatchKind string
+
+// The values of MismatchKind.
+const (
+	OfEffect   MismatchKind = "effect"
+	OfQuestion MismatchKind = "question"
+)

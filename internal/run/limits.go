@@ -15,8 +15,8 @@ const (
 	MaxQuestion = 1 << 20
 	// MaxBookmark bounds a thread's bookmark.
 	MaxBookmark = 8 << 10
-	// maxReason is how much is kept of the reason for opening a question again.
-	maxReason = 1 << 10
+	// MaxReason is how much is kept of the reason for opening a question again.
+	MaxReason = 1 << 10
 	// MaxName bounds every name that a user chooses, in bytes.
 	MaxName = 512
 	// MaxHandlers bounds the handlers of one pod.

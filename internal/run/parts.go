@@ -1,6 +1,6 @@
 package run
 
-// The parts of a run are its payloads. These names are stored.
+// A part is one of a run's stored payloads. These names are in the database, so they must not change.
 const (
 	PartInput  = "input"
 	PartState  = "state"

@@ -41,6 +41,8 @@ const (
 	CauseMismatch Cause = "Mismatch"
 	// CauseNoHandler is never stored. It describes a Pending run whose handler no pod has.
 	CauseNoHandler Cause = "NoHandler"
+	// CauseRestored is a return from a backup. The run may since have made effects that the backup does not know of.
+	CauseRestored Cause = "Restored"
 	// CauseStopped is an operator's emergency stop.
 	CauseStopped  Cause = "Stopped"
 	CauseDeadline Cause = "DeadlineExceeded"

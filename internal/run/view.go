@@ -15,7 +15,7 @@ type View struct {
 	// Runs counts the stored runs in each state.
 	Runs map[State]int `json:"runs"`
 	Gate Gate          `json:"gate"`
-	// Gathering is the number of pods in the rollout's latest wave, while that is young enough for more to join.
+	// Gathering is the number of pods in the latest wave, for as long as more pods may join it. Then it is zero.
 	Gathering int `json:"gathering,omitzero"`
 	// OnTrial are runs that moved to the target revision, which has not yet accepted them.
 	OnTrial Sample `json:"onTrial"`
@@ -68,8 +68,8 @@ type PodView struct {
 	DrainingSince time.Time `json:"drainingSince,omitzero"`
 	// Load is the number of runs owned, or the last reading of the pod's gauge.
 	Load int `json:"load"`
-	// Moving are the runs that a draining pod must hand off and has not yet: they hold
-	// the next wave. The rest of its load is finishing in place, and does not.
+	// Moving are the runs that a draining pod has yet to hand off. The next wave waits for them, but not for runs
+	// that are finishing in place.
 	Moving Sample `json:"moving"`
 }
 

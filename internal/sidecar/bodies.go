@@ -7,19 +7,19 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 // patienceFor bounds a call's wait for the ledger, unless it is an owner's write.
-func patienceFor(ctx context.Context, call *wire.Call) (context.Context, context.CancelFunc) {
+func patienceFor(ctx context.Context, call *ledgerpb.Call) (context.Context, context.CancelFunc) {
 	if call.GetEpoch() > 0 {
 		return ctx, func() {}
 	}
 	return context.WithTimeout(ctx, callerPatience)
 }
 
-func (s *Sidecar) forwardSmall(ctx context.Context, call *wire.Call, body []byte) (*wire.Reply, time.Duration, error) {
+func (s *Sidecar) forwardSmall(ctx context.Context, call *ledgerpb.Call, body []byte) (*ledgerpb.Reply, time.Duration, error) {
 	patient, cancel := patienceFor(ctx, call)
 	defer cancel()
 	if call.Body = body; call.KeepsState() {
@@ -34,12 +34,12 @@ func (s *Sidecar) forwardSmall(ctx context.Context, call *wire.Call, body []byte
 
 // forward sends a call with the request's body. A large body is streamed and never held, so if
 // the ledger is lost the agent must send it again.
-func (s *Sidecar) forward(r *http.Request, call *wire.Call) (*wire.Reply, time.Duration, error) {
-	head, err := readUpTo(r.Body, r.ContentLength, wire.InlineLimit+1)
+func (s *Sidecar) forward(r *http.Request, call *ledgerpb.Call) (*ledgerpb.Reply, time.Duration, error) {
+	head, err := readUpTo(r.Body, r.ContentLength, ledgerpb.InlineLimit+1)
 	if err != nil {
 		return nil, 0, err
 	}
-	if len(head) <= wire.InlineLimit {
+	if len(head) <= ledgerpb.InlineLimit {
 		return s.forwardSmall(r.Context(), call, head)
 	}
 	patient, cancel := patienceFor(r.Context(), call)

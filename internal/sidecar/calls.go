@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 const (
@@ -28,11 +28,11 @@ var errStreamFull = run.Errorf(run.CodeUnavailable, "too many of this process's 
 // serveCalls carries the small calls of all a process's runs on one connection, so that those
 // which come together share their system calls.
 func (s *Sidecar) serveCalls(w http.ResponseWriter, r *http.Request) error {
-	if !strings.EqualFold(r.Header.Get("Upgrade"), protocol.CallsUpgrade) {
-		return run.Errorf(run.CodeInvalid, "a call stream needs the header Upgrade: %s", protocol.CallsUpgrade)
+	if !strings.EqualFold(r.Header.Get("Upgrade"), loopback.CallsUpgrade) {
+		return run.Errorf(run.CodeInvalid, "a call stream needs the header Upgrade: %s", loopback.CallsUpgrade)
 	}
 	w.Header().Set("Connection", "Upgrade")
-	w.Header().Set("Upgrade", protocol.CallsUpgrade)
+	w.Header().Set("Upgrade", loopback.CallsUpgrade)
 	w.WriteHeader(http.StatusSwitchingProtocols)
 	conn, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
@@ -46,20 +46,20 @@ func (s *Sidecar) serveCalls(w http.ResponseWriter, r *http.Request) error {
 		defer end()
 		writeFrames(ctx, bufio.NewWriter(conn), replies)
 	}()
-	if err := s.answerFrames(ctx, buffered, replies); wire.Refuse(err) != nil {
-		_, _ = conn.Write(protocol.ReplyFrame(0, nil, err))
+	if err := s.answerFrames(ctx, buffered, replies); ledgerpb.Refuse(err) != nil {
+		_, _ = conn.Write(loopback.ReplyFrame(0, nil, err))
 	}
 	return nil
 }
 
 func (s *Sidecar) answerFrames(ctx context.Context, from io.Reader, replies chan<- []byte) error {
-	answer := func(tag uint64, reply *wire.Reply, err error) {
+	answer := func(tag uint64, reply *ledgerpb.Reply, err error) {
 		select {
-		case replies <- protocol.ReplyFrame(tag, reply, err):
+		case replies <- loopback.ReplyFrame(tag, reply, err):
 		case <-ctx.Done():
 		}
 	}
-	for frames, budget := protocol.NewCallReader(from), semaphore.NewWeighted(streamBudget); ; {
+	for frames, budget := loopback.NewCallReader(from), semaphore.NewWeighted(streamBudget); ; {
 		frame, err := frames.Next()
 		if err != nil {
 			return err
@@ -77,12 +77,12 @@ func (s *Sidecar) answerFrames(ctx context.Context, from io.Reader, replies chan
 	}
 }
 
-func (s *Sidecar) performFrame(ctx context.Context, frame protocol.CallFrame) (*wire.Reply, error) {
+func (s *Sidecar) performFrame(ctx context.Context, frame loopback.CallFrame) (*ledgerpb.Reply, error) {
 	id, verb, query, err := frame.Route()
 	if err != nil {
 		return nil, err
 	}
-	return s.perform(id, verb, query, func(call *wire.Call) (*wire.Reply, time.Duration, error) {
+	return s.perform(id, verb, query, func(call *ledgerpb.Call) (*ledgerpb.Reply, time.Duration, error) {
 		return s.forwardSmall(ctx, call, frame.Body)
 	})
 }

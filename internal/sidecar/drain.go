@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 // follow takes in the ledger's word on the pod.
-func (p *pod) follow(state *wire.PodState) {
+func (p *pod) follow(state *ledgerpb.PodState) {
 	now := time.Now()
 	p.phase, p.reason = run.Phase(state.GetPhase()), run.Reason(state.GetReason())
 	p.lease, p.heartbeat = time.Duration(state.GetLease()), time.Duration(state.GetHeartbeat())
@@ -51,7 +51,7 @@ func (p *pod) stop() {
 		if p.hooked.IsZero() {
 			p.hooked = time.Now()
 			p.beginDrain(p.hooked)
-			p.setCutoff(p.hooked.Add(p.config.Terms.PreStop))
+			p.setCutoff(p.hooked.Add(p.config.Settings.PreStop))
 			p.tellLedger()
 		}
 	})
@@ -64,7 +64,7 @@ func (p *pod) propagated() time.Time {
 	if p.drainBegan.IsZero() {
 		return never
 	}
-	return p.drainBegan.Add(p.config.Terms.Propagation)
+	return p.drainBegan.Add(p.config.Settings.Propagation)
 }
 
 // emptyFrom is the time from which the pod has no work and will get none.

@@ -11,9 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 const (
@@ -31,21 +32,21 @@ type refusedEvents struct {
 
 // serveEmit stores the events of any of a process's runs, so that one request serves them all.
 func (s *Sidecar) serveEmit(w http.ResponseWriter, r *http.Request) error {
-	if r.ContentLength > protocol.MaxEmitBody {
-		return protocol.ErrEmitTooLarge
+	if r.ContentLength > loopback.MaxEmitBody {
+		return loopback.ErrEmitTooLarge
 	}
-	if r.ContentLength < 0 || r.ContentLength > wire.InlineLimit {
+	if r.ContentLength < 0 || r.ContentLength > ledgerpb.InlineLimit {
 		release, err := s.uploads.take(r.Context())
 		if err != nil {
 			return err
 		}
 		defer release()
 	}
-	body, err := readUpTo(r.Body, r.ContentLength, protocol.MaxEmitBody+1)
+	body, err := readUpTo(r.Body, r.ContentLength, loopback.MaxEmitBody+1)
 	if err != nil {
 		return err
 	}
-	calls, err := protocol.ParseEvents(body)
+	calls, err := loopback.ParseEvents(body)
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (s *Sidecar) serveEmit(w http.ResponseWriter, r *http.Request) error {
 			refused = append(refused, refusedEvents{claim{calls[i].GetRun(), calls[i].GetEpoch()}, refusal})
 		}
 	}
-	protocol.WriteJSON(w, http.StatusOK, map[string]any{"refused": refused})
+	loopback.WriteJSON(w, http.StatusOK, map[string]any{"refused": refused})
 	return nil
 }
 
@@ -68,7 +69,7 @@ type follower struct {
 	mu      sync.Mutex
 	w       http.ResponseWriter
 	sse     bool
-	request *wire.FollowRequest
+	request *ledgerpb.FollowRequest
 	begun   bool
 }
 
@@ -77,7 +78,7 @@ func (s *Sidecar) serveFollow(w http.ResponseWriter, r *http.Request) error {
 	if s.followers.Add(1) > maxFollowers {
 		return run.Errorf(run.CodeRefused, "this pod has %d followers, which is the limit", maxFollowers)
 	}
-	f := &follower{w: w, sse: strings.Contains(r.Header.Get("Accept"), "text/event-stream"), request: &wire.FollowRequest{
+	f := &follower{w: w, sse: strings.Contains(r.Header.Get("Accept"), "text/event-stream"), request: &ledgerpb.FollowRequest{
 		Run: r.PathValue("id"), After: strings.ToValidUTF8(cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after")), "?"),
 	}}
 	session, err := s.sessionFor(r)
@@ -87,7 +88,7 @@ func (s *Sidecar) serveFollow(w http.ResponseWriter, r *http.Request) error {
 	defer f.keepAlive(r.Context())()
 	for {
 		err := f.relay(r.Context(), session.client)
-		if refusal := wire.Refuse(err); !f.begun {
+		if refusal := ledgerpb.Refuse(err); !f.begun {
 			return err
 		} else if err == nil || refusal != nil && refusal.GetCode() != string(run.CodeUnavailable) {
 			return nil
@@ -105,12 +106,12 @@ func (s *Sidecar) serveFollow(w http.ResponseWriter, r *http.Request) error {
 }
 
 // relay returns nil when the run has ended or the client has gone.
-func (f *follower) relay(ctx context.Context, client wire.LedgerClient) error {
+func (f *follower) relay(ctx context.Context, client podrpc.LedgerClient) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := client.Follow(ctx, f.request)
 	for err == nil {
-		var page *wire.Events
+		var page *ledgerpb.Events
 		page, err = stream.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -122,14 +123,14 @@ func (f *follower) relay(ctx context.Context, client wire.LedgerClient) error {
 	return err
 }
 
-func (f *follower) encode(events []*wire.Event) (text []byte) {
+func (f *follower) encode(events []*ledgerpb.Event) (text []byte) {
 	for _, event := range events {
-		f.request = &wire.FollowRequest{Run: f.request.GetRun(), After: event.GetCursor()}
+		f.request = &ledgerpb.FollowRequest{Run: f.request.GetRun(), After: event.GetCursor()}
 		if !f.sse {
 			text = append(fmt.Appendf(text, "%s %s %d\n", event.GetKind(), event.GetCursor(), len(event.GetData())), event.GetData()...)
 			continue
 		}
-		if event.GetKind() != wire.EventData {
+		if event.GetKind() != ledgerpb.EventData {
 			text = fmt.Appendf(text, "event: %s\n", event.GetKind())
 		}
 		// No line of the user's may read as a field.

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 const (

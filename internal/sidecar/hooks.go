@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 // hooks serves the kubelet, on a port that every pod in the cluster can reach.
@@ -22,7 +22,7 @@ func (s *Sidecar) hooks() http.Handler {
 	mux.Handle("GET "+podconfig.PodHookPrefix+"{secret}", s.withSecret(func(*http.Request) { s.pod.stop() }))
 	mux.Handle("GET "+podconfig.AgentHookPrefix+"{secret}", s.withSecret(func(r *http.Request) {
 		everyProcess := func() []*process { return slices.Collect(maps.Values(s.pod.processes)) }
-		s.pod.awaitExit(r.Context(), everyProcess, s.config.Terms.SafePoint)
+		s.pod.awaitExit(r.Context(), everyProcess, s.config.Settings.SafePoint)
 	}))
 	mux.Handle("GET "+podconfig.HelperHookPrefix+"{secret}", s.withSecret(func(r *http.Request) { s.pod.holdHelper(r.Context()) }))
 	return mux

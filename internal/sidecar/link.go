@@ -17,7 +17,8 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 )
 
 const (
@@ -67,7 +68,7 @@ func (l *link) await(ctx context.Context) (*session, error) {
 
 // call repeats calls, session after session, until all are answered. It also returns how long
 // the last try took.
-func (l *link) call(ctx context.Context, calls ...*wire.Call) ([]*wire.Reply, time.Duration, error) {
+func (l *link) call(ctx context.Context, calls ...*ledgerpb.Call) ([]*ledgerpb.Reply, time.Duration, error) {
 	for _, call := range calls {
 		call.Id = l.lastCall.Add(1)
 	}
@@ -124,14 +125,14 @@ func (l *link) connect(ctx context.Context, patience time.Duration) (welcomed bo
 		grpc.WithTransportCredentials(credentials.NewTLS(l.tls)), grpc.WithPerRPCCredentials(&l.token),
 		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: patience, Backoff: grpcbackoff.Config{BaseDelay: patience, MaxDelay: patience}}),
 		grpc.WithNoProxy(), grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
-		grpc.WithStaticStreamWindowSize(wire.DownWindow), grpc.WithStaticConnWindowSize(4*wire.Window),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessage)))
+		grpc.WithStaticStreamWindowSize(podrpc.DownWindow), grpc.WithStaticConnWindowSize(4*ledgerpb.Window),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(podrpc.MaxMessage)))
 	if err != nil {
 		return false, err
 	}
 	defer conn.Close()
 	ctx, end := context.WithCancelCause(ctx)
-	s := newSession(wire.NewLedgerClient(conn))
+	s := newSession(podrpc.NewLedgerClient(conn))
 	defer func() {
 		l.publish(nil)
 		l.pod.update(func() { l.pod.connected = false })

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 const (
@@ -36,7 +36,7 @@ func (s *Sidecar) loopback() http.Handler {
 			return run.Errorf(run.CodeNotFound, "the protocol has no %s %q", r.Method, r.URL.Path)
 		},
 	} {
-		mux.Handle(pattern, protocol.Handler(func(w http.ResponseWriter, r *http.Request) error {
+		mux.Handle(pattern, loopback.Handler(func(w http.ResponseWriter, r *http.Request) error {
 			// A tool that fetches the URLs that a model gives it does not send this header.
 			if r.Header.Get(versionHeader) != "1" {
 				return run.Errorf(run.CodeInvalid, "every request needs the header %s: 1", versionHeader)
@@ -48,9 +48,9 @@ func (s *Sidecar) loopback() http.Handler {
 }
 
 func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
-	limit := s.config.Terms.SafePoint
-	if s.config.Terms.Mode == run.ModeFinish {
-		limit = s.config.Terms.PreStop
+	limit := s.config.Settings.SafePoint
+	if s.config.Settings.Mode == run.ModeFinish {
+		limit = s.config.Settings.PreStop
 	}
 	s.pod.awaitExit(r.Context(), func() []*process {
 		if leaver := s.pod.processes[r.PathValue("process")]; leaver != nil {
@@ -58,30 +58,30 @@ func (s *Sidecar) serveDrain(w http.ResponseWriter, r *http.Request) error {
 		}
 		return nil
 	}, limit)
-	protocol.WriteJSON(w, http.StatusOK, map[string]int64{"cleanupMillis": s.pod.cleanupLeft().Milliseconds()})
+	loopback.WriteJSON(w, http.StatusOK, map[string]int64{"cleanupMillis": s.pod.cleanupLeft().Milliseconds()})
 	return nil
 }
 
 func (s *Sidecar) serveCall(w http.ResponseWriter, r *http.Request) error {
-	if err := wire.CheckSize(r.ContentLength); err != nil {
+	if err := ledgerpb.CheckSize(r.ContentLength); err != nil {
 		return err
 	}
-	query := protocol.ParseQuery(r.URL.RawQuery).WithTrace(r.Header)
-	reply, err := s.perform(r.PathValue("id"), r.PathValue("verb"), query, func(call *wire.Call) (*wire.Reply, time.Duration, error) {
+	query := loopback.ParseQuery(r.URL.RawQuery).WithTrace(r.Header)
+	reply, err := s.perform(r.PathValue("id"), r.PathValue("verb"), query, func(call *ledgerpb.Call) (*ledgerpb.Reply, time.Duration, error) {
 		return s.forward(r, call)
 	})
 	if err != nil {
 		return err
 	}
-	return protocol.WriteReply(w, reply)
+	return loopback.WriteReply(w, reply)
 }
 
 // A forwarder sends a call with its body, and returns the time that the ledger took.
-type forwarder func(*wire.Call) (*wire.Reply, time.Duration, error)
+type forwarder func(*ledgerpb.Call) (*ledgerpb.Reply, time.Duration, error)
 
 // perform makes the call /v1/runs/{id}/{verb}, and keeps the registry in step with it.
-func (s *Sidecar) perform(id, verb string, query *protocol.Query, forward forwarder) (*wire.Reply, error) {
-	call, err := protocol.ParseCall(id, verb, query)
+func (s *Sidecar) perform(id, verb string, query *loopback.Query, forward forwarder) (*ledgerpb.Reply, error) {
+	call, err := loopback.ParseCall(id, verb, query)
 	if err != nil {
 		return nil, err
 	}
@@ -95,11 +95,11 @@ func (s *Sidecar) perform(id, verb string, query *protocol.Query, forward forwar
 	// A run may go on here after these two, so the next step begins with their reply.
 	goesOn := call.GetCheckpoint() != nil || call.GetYield() != nil
 	switch op := call.GetOp().(type) {
-	case *wire.Call_Checkpoint:
+	case *ledgerpb.Call_Checkpoint:
 		op.Checkpoint.Leave = s.pod.endStep(id, call.GetEpoch())
-	case *wire.Call_Yield:
+	case *ledgerpb.Call_Yield:
 		op.Yield.Leave = s.pod.endStep(id, call.GetEpoch())
-	case *wire.Call_Finish, *wire.Call_Park:
+	case *ledgerpb.Call_Finish, *ledgerpb.Call_Park:
 		s.pod.endStep(id, call.GetEpoch())
 	}
 	reply, took, err := forward(call)

@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 // RefuseForeign keeps web pages from a server on loopback. A page can point its own name at
@@ -21,7 +21,7 @@ func refuseForeignInPod(next http.Handler) http.Handler {
 }
 
 func refuseForeign(next http.Handler, ownHost func(name string) bool) http.Handler {
-	return protocol.Handler(func(w http.ResponseWriter, r *http.Request) error {
+	return loopback.Handler(func(w http.ResponseWriter, r *http.Request) error {
 		// Every browser sends a Host. The port is not checked, because a tunnel changes it.
 		if r.Host != "" && !ownHost((&url.URL{Host: r.Host}).Hostname()) {
 			return run.Errorf(run.CodeForbidden, "the Host %q is not this machine; use 127.0.0.1, [::1] or localhost", r.Host)

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 // pod is all that the sidecar knows, under one lock.
@@ -110,10 +110,10 @@ func (p *pod) tellLedger() {
 }
 
 // report is all that the ledger should know, so that a lost one needs no repair.
-func (p *pod) report() *wire.Report {
+func (p *pod) report() *ledgerpb.Report {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	report := &wire.Report{
+	report := &ledgerpb.Report{
 		Gauge: p.gauge, GaugeIdle: p.gaugeIdle, Stopping: !p.hooked.IsZero(),
 		LongestStep: int64(p.longestStep), LongestCheckpoint: int64(p.longestCheckpoint),
 	}
@@ -130,26 +130,26 @@ func (p *pod) report() *wire.Report {
 	report.Handlers = slices.Sorted(maps.Keys(handlers))
 	for id, h := range p.runs {
 		if h.loss != nil {
-			report.Losses = append(report.Losses, &wire.Loss{Run: id, Epoch: h.epoch, Kind: *h.loss})
+			report.Losses = append(report.Losses, &ledgerpb.Loss{Run: id, Epoch: h.epoch, Kind: *h.loss})
 		}
 	}
 	return report
 }
 
 // receive applies what the ledger has committed.
-func (p *pod) receive(item *wire.Item) {
+func (p *pod) receive(item *ledgerpb.Item) {
 	p.update(func() {
 		switch item := item.GetItem().(type) {
-		case *wire.Item_Welcome:
+		case *ledgerpb.Item_Welcome:
 			p.mend(item.Welcome.GetOwned())
 			p.welcomed, p.connected = true, true
 			p.follow(item.Welcome.GetPod())
 			p.tellLedger()
-		case *wire.Item_Pod:
+		case *ledgerpb.Item_Pod:
 			p.follow(item.Pod)
-		case *wire.Item_Assignment:
+		case *ledgerpb.Item_Assignment:
 			p.deliver(item.Assignment)
-		case *wire.Item_Release:
+		case *ledgerpb.Item_Release:
 			p.release(item.Release.GetRun(), item.Release.GetEpoch(), item.Release.GetWhy())
 		}
 	})

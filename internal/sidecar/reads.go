@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
-	part, err := protocol.ParsePart(r.PathValue("part"), protocol.ParseQuery(r.URL.RawQuery))
+	part, err := loopback.ParsePart(r.PathValue("part"), loopback.ParseQuery(r.URL.RawQuery))
 	if err != nil {
 		return err
 	}
@@ -20,19 +20,19 @@ func (s *Sidecar) serveRead(w http.ResponseWriter, r *http.Request) error {
 		_, _ = w.Write(*body)
 		return nil
 	}
-	return s.relayRead(w, r, &wire.ReadRequest{Run: r.PathValue("id"), Part: part})
+	return s.relayRead(w, r, &ledgerpb.ReadRequest{Run: r.PathValue("id"), Part: part})
 }
 
 func (s *Sidecar) serveSuccess(w http.ResponseWriter, r *http.Request) error {
-	query := protocol.ParseQuery(r.URL.RawQuery)
-	request := &wire.ReadRequest{Run: r.PathValue("id"), Part: run.PartSuccess, Wait: int64(query.Duration("wait"))}
+	query := loopback.ParseQuery(r.URL.RawQuery)
+	request := &ledgerpb.ReadRequest{Run: r.PathValue("id"), Part: run.PartSuccess, Wait: int64(query.Duration("wait"))}
 	if query.Err != nil {
 		return query.Err
 	}
 	return s.relayRead(w, r, request)
 }
 
-func (s *Sidecar) relayRead(w http.ResponseWriter, r *http.Request, request *wire.ReadRequest) error {
+func (s *Sidecar) relayRead(w http.ResponseWriter, r *http.Request, request *ledgerpb.ReadRequest) error {
 	session, err := s.sessionFor(r)
 	if err != nil {
 		return err
@@ -59,8 +59,8 @@ func beginBody(w http.ResponseWriter, size int64) {
 }
 
 func (s *Sidecar) serveDescribe(w http.ResponseWriter, r *http.Request) error {
-	query := protocol.ParseQuery(r.URL.RawQuery)
-	request := &wire.DescribeRequest{Run: r.PathValue("id"), Wait: int64(query.Duration("wait"))}
+	query := loopback.ParseQuery(r.URL.RawQuery)
+	request := &ledgerpb.DescribeRequest{Run: r.PathValue("id"), Wait: int64(query.Duration("wait"))}
 	if query.Err != nil {
 		return query.Err
 	}
@@ -72,5 +72,5 @@ func (s *Sidecar) serveDescribe(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return protocol.WriteReply(w, reply)
+	return loopback.WriteReply(w, reply)
 }

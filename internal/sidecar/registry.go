@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
 )
 
 // process is an open attach stream.
@@ -26,7 +26,7 @@ type holding struct {
 	// process is nil for a run that is lost, and for one that no process has yet claimed from
 	// a restarted sidecar.
 	process *process
-	loss    *wire.Loss_Kind
+	loss    *ledgerpb.Loss_Kind
 	// unread says that the agent, which reads the input of each run, has yet to ask for this one's.
 	unread bool
 	// input came with the assignment, and is kept until its first read or the end of a step.
@@ -77,7 +77,7 @@ func (p *pod) attach(name string, handlers []string, claims []claim) *process {
 		}
 		if previous != nil {
 			joined.leftAt = previous.leftAt
-			p.end(previous, wire.Loss_ABANDONED)
+			p.end(previous, ledgerpb.Loss_ABANDONED)
 		}
 		p.processes[name] = joined
 		p.tellLedger()
@@ -95,17 +95,17 @@ func (p *pod) detach(name string, gone *process) {
 			p.log.Warn("A process of the agent died with runs", "runs", gone.load)
 		}
 		delete(p.processes, name)
-		p.end(gone, wire.Loss_CRASHED)
+		p.end(gone, ledgerpb.Loss_CRASHED)
 	})
 }
 
-func (p *pod) end(gone *process, kind wire.Loss_Kind) {
+func (p *pod) end(gone *process, kind ledgerpb.Loss_Kind) {
 	for _, h := range p.runs {
 		switch {
 		case h.process != gone:
 		case h.unread:
 			// When two agents die together, one's runs may be sent to the other. They did not kill it.
-			p.lose(h, wire.Loss_ABANDONED)
+			p.lose(h, ledgerpb.Loss_ABANDONED)
 		default:
 			p.lose(h, kind)
 		}
@@ -115,7 +115,7 @@ func (p *pod) end(gone *process, kind wire.Loss_Kind) {
 	p.tellLedger()
 }
 
-func (p *pod) lose(h *holding, kind wire.Loss_Kind) {
+func (p *pod) lose(h *holding, kind ledgerpb.Loss_Kind) {
 	h.giveTo(nil)
 	h.loss = &kind
 	p.tellLedger()
@@ -135,7 +135,7 @@ func (p *process) takes(handler string) bool {
 	return p != nil && p.leftAt.IsZero() && (handler == "" || p.handlers[handler])
 }
 
-func (p *pod) deliver(a *wire.Assignment) {
+func (p *pod) deliver(a *ledgerpb.Assignment) {
 	if h := p.runs[a.GetRun()]; h != nil {
 		if h.epoch >= a.GetEpoch() {
 			return
@@ -152,7 +152,7 @@ func (p *pod) deliver(a *wire.Assignment) {
 		process = p.taker(a.GetHandler())
 	}
 	if process == nil {
-		p.lose(h, wire.Loss_UNDELIVERED)
+		p.lose(h, ledgerpb.Loss_UNDELIVERED)
 		return
 	}
 	h.giveTo(process)
@@ -173,7 +173,7 @@ func (p *pod) release(id string, epoch int64, why string) {
 }
 
 // mend makes the registry agree with the ledger, after messages may have been lost.
-func (p *pod) mend(owned []*wire.Assignment) {
+func (p *pod) mend(owned []*ledgerpb.Assignment) {
 	epochs := make(map[string]int64, len(owned))
 	for _, a := range owned {
 		epochs[a.GetRun()] = a.GetEpoch()
@@ -208,7 +208,7 @@ func (p *pod) abandonUnclaimed(ctx context.Context) {
 	p.update(func() {
 		for _, h := range p.runs {
 			if waited && h.process == nil && h.loss == nil {
-				p.lose(h, wire.Loss_ABANDONED)
+				p.lose(h, ledgerpb.Loss_ABANDONED)
 			}
 		}
 	})

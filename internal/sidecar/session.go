@@ -5,36 +5,37 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 )
 
 // session is one stream to the ledger, shared by all the pod's small calls.
 type session struct {
-	client wire.LedgerClient
-	outbox *wire.Outbox[*wire.Call]
+	client podrpc.LedgerClient
+	outbox *ledgerpb.Outbox[*ledgerpb.Call]
 	ended  chan struct{}
 
 	mu      sync.Mutex
-	waiting map[uint64]chan *wire.Reply
+	waiting map[uint64]chan *ledgerpb.Reply
 }
 
-func newSession(client wire.LedgerClient) *session {
+func newSession(client podrpc.LedgerClient) *session {
 	return &session{
-		client: client, outbox: wire.NewOutbox[*wire.Call](),
-		ended: make(chan struct{}), waiting: map[uint64]chan *wire.Reply{},
+		client: client, outbox: ledgerpb.NewOutbox[*ledgerpb.Call](),
+		ended: make(chan struct{}), waiting: map[uint64]chan *ledgerpb.Reply{},
 	}
 }
 
 // call returns the replies, which come in the order of the calls, or nil if the session or ctx ends first.
-func (s *session) call(ctx context.Context, calls []*wire.Call) []*wire.Reply {
-	answered := make(chan *wire.Reply, len(calls))
+func (s *session) call(ctx context.Context, calls []*ledgerpb.Call) []*ledgerpb.Reply {
+	answered := make(chan *ledgerpb.Reply, len(calls))
 	s.mu.Lock()
 	for _, call := range calls {
 		s.waiting[call.GetId()] = answered
 	}
 	s.mu.Unlock()
 	s.outbox.Put(calls...)
-	replies := make([]*wire.Reply, len(calls))
+	replies := make([]*ledgerpb.Reply, len(calls))
 	for i := range replies {
 		select {
 		case replies[i] = <-answered:
@@ -47,7 +48,7 @@ func (s *session) call(ctx context.Context, calls []*wire.Call) []*wire.Reply {
 	return replies
 }
 
-func (s *session) receive(down *wire.Down, p *pod) {
+func (s *session) receive(down *ledgerpb.Down, p *pod) {
 	for _, item := range down.GetItems() {
 		reply := item.GetReply()
 		if reply == nil {
@@ -64,11 +65,11 @@ func (s *session) receive(down *wire.Down, p *pod) {
 }
 
 // send returns when the stream breaks. Its receiver learns why.
-func (s *session) send(ctx context.Context, stream wire.Ledger_SessionClient, p *pod) {
+func (s *session) send(ctx context.Context, stream podrpc.Ledger_SessionClient, p *pod) {
 	heartbeat := time.NewTimer(0)
 	defer heartbeat.Stop()
 	for {
-		up := &wire.Up{}
+		up := &ledgerpb.Up{}
 		select {
 		case <-ctx.Done():
 			return

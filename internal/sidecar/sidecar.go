@@ -20,8 +20,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/pki"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 // lastWords is how long a sidecar that is told to exit waits to report a dead agent's runs.

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 // mostSlots is what a pod with no limit offers at once.
@@ -13,7 +13,7 @@ const mostSlots = 100
 
 // serveSlots lets a queue's poller wait until this pod could run what it would receive.
 func (s *Sidecar) serveSlots(w http.ResponseWriter, r *http.Request) error {
-	query := protocol.ParseQuery(r.URL.RawQuery)
+	query := loopback.ParseQuery(r.URL.RawQuery)
 	patience := time.Now().Add(query.Duration("wait"))
 	if query.Err != nil {
 		return query.Err
@@ -30,7 +30,7 @@ func (s *Sidecar) serveSlots(w http.ResponseWriter, r *http.Request) error {
 	if draining {
 		return run.Errorf(run.CodeRefused, "this pod is draining")
 	}
-	protocol.WriteJSON(w, http.StatusOK, map[string]int{"free": free})
+	loopback.WriteJSON(w, http.StatusOK, map[string]int{"free": free})
 	return nil
 }
 

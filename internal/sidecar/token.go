@@ -5,7 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 )
 
 const tokenCheck = time.Minute
@@ -22,7 +23,7 @@ type offered struct{}
 // GetRequestMetadata implements credentials.PerRPCCredentials.
 func (t *token) GetRequestMetadata(ctx context.Context, _ ...string) (map[string]string, error) {
 	if fresh, ok := ctx.Value(offered{}).(string); ok {
-		return map[string]string{wire.TokenKey: fresh}, nil
+		return map[string]string{podrpc.TokenKey: fresh}, nil
 	}
 	held := t.held.Load()
 	if held == nil {
@@ -33,7 +34,7 @@ func (t *token) GetRequestMetadata(ctx context.Context, _ ...string) (map[string
 		held = &fresh
 		t.held.Store(held)
 	}
-	return map[string]string{wire.TokenKey: *held}, nil
+	return map[string]string{podrpc.TokenKey: *held}, nil
 }
 
 // RequireTransportSecurity implements credentials.PerRPCCredentials.
@@ -42,7 +43,7 @@ func (*token) RequireTransportSecurity() bool { return true }
 func (t *token) forget() { t.held.Store(nil) }
 
 // keepFresh has each renewed token accepted, since that is the one a restarted sidecar will have.
-func (t *token) keepFresh(ctx context.Context, client wire.LedgerClient) {
+func (t *token) keepFresh(ctx context.Context, client podrpc.LedgerClient) {
 	for ticker := time.Tick(tokenCheck); ; {
 		select {
 		case <-ctx.Done():
@@ -53,7 +54,7 @@ func (t *token) keepFresh(ctx context.Context, client wire.LedgerClient) {
 		if held := t.held.Load(); err != nil || held == nil || fresh == *held {
 			continue
 		}
-		if _, err := client.Describe(context.WithValue(ctx, offered{}, fresh), &wire.DescribeRequest{}); err == nil {
+		if _, err := client.Describe(context.WithValue(ctx, offered{}, fresh), &ledgerpb.DescribeRequest{}); err == nil {
 			t.held.Store(&fresh)
 		}
 	}

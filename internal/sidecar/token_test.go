@@ -11,23 +11,24 @@ import (
 	. "github.com/onsi/gomega"
 	"google.golang.org/grpc"
 
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 )
 
 // reviewingLedger accepts a new token only while the API server is up.
 type reviewingLedger struct {
-	wire.LedgerClient
+	podrpc.LedgerClient
 	token     *token
 	apiServer atomic.Bool
 	accepted  atomic.Value
 }
 
-func (l *reviewingLedger) Describe(ctx context.Context, _ *wire.DescribeRequest, _ ...grpc.CallOption) (*wire.Reply, error) {
+func (l *reviewingLedger) Describe(ctx context.Context, _ *ledgerpb.DescribeRequest, _ ...grpc.CallOption) (*ledgerpb.Reply, error) {
 	if !l.apiServer.Load() {
 		return nil, errors.New("no review")
 	}
 	metadata, err := l.token.GetRequestMetadata(ctx)
-	l.accepted.Store(metadata[wire.TokenKey])
+	l.accepted.Store(metadata[podrpc.TokenKey])
 	return nil, err
 }
 
@@ -39,7 +40,7 @@ func TestARenewedTokenIsUsedOnlyOnceTheLedgerHasAcceptedIt(t *testing.T) {
 		ledger := &reviewingLedger{token: &token{read: func() (string, error) { return file.Load().(string), nil }}}
 		expectToken := func(want string) {
 			time.Sleep(2 * tokenCheck)
-			g.Expect(ledger.token.GetRequestMetadata(t.Context())).To(HaveKeyWithValue(wire.TokenKey, want))
+			g.Expect(ledger.token.GetRequestMetadata(t.Context())).To(HaveKeyWithValue(podrpc.TokenKey, want))
 		}
 		go ledger.token.keepFresh(t.Context(), ledger)
 		expectToken("old")

@@ -5,15 +5,16 @@ import (
 	"errors"
 	"io"
 
-	"github.com/agentdrain/agentdrain/internal/chunk"
-	"github.com/agentdrain/agentdrain/internal/wire"
+	"github.com/agentdrain/agentdrain/internal/ledger/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 )
 
 // chunkSet is the chunks of a checkpoint.
 type chunkSet map[chunk.Hash]bool
 
 // upload sends a large body as it arrives. Of a checkpoint, it sends only the chunks that the last lacked.
-func (s *Sidecar) upload(ctx context.Context, client wire.LedgerClient, call *wire.Call, body io.Reader) (*wire.Reply, error) {
+func (s *Sidecar) upload(ctx context.Context, client podrpc.LedgerClient, call *ledgerpb.Call, body io.Reader) (*ledgerpb.Reply, error) {
 	next := chunk.Cut(body)
 	if !call.KeepsState() {
 		return sendChunks(ctx, client, call, next)
@@ -37,7 +38,7 @@ func (s *Sidecar) upload(ctx context.Context, client wire.LedgerClient, call *wi
 	return reply, err
 }
 
-func sendChunks(ctx context.Context, client wire.LedgerClient, call *wire.Call, next chunk.Source) (*wire.Reply, error) {
+func sendChunks(ctx context.Context, client podrpc.LedgerClient, call *ledgerpb.Call, next chunk.Source) (*ledgerpb.Reply, error) {
 	// Ending the stream early is what keeps the ledger from storing half a body.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -47,7 +48,7 @@ func sendChunks(ctx context.Context, client wire.LedgerClient, call *wire.Call, 
 	}
 	// A failed Send means that the ledger has answered or gone, and CloseAndRecv says which. Each
 	// message is encoded before Send returns, so one piece serves them all.
-	for piece := (&wire.Piece{Call: call}); stream.Send(piece) == nil && err == nil; {
+	for piece := (&ledgerpb.Piece{Call: call}); stream.Send(piece) == nil && err == nil; {
 		piece.Call = nil
 		if err = piece.Fill(next); err != nil && !errors.Is(err, io.EOF) {
 			return nil, cutShort(err)
@@ -57,7 +58,7 @@ func sendChunks(ctx context.Context, client wire.LedgerClient, call *wire.Call, 
 }
 
 // swapChunks sets what the ledger is known to have of the checkpoint of a call's run, and returns what it was.
-func (p *pod) swapChunks(call *wire.Call, known chunkSet) (was chunkSet) {
+func (p *pod) swapChunks(call *ledgerpb.Call, known chunkSet) (was chunkSet) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if h := p.runs[call.GetRun()]; h != nil && h.epoch == call.GetEpoch() {

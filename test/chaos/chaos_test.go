@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	"github.com/agentdrain/agentdrain/test/chaos/history"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 var (
@@ -46,11 +46,11 @@ var mutants = []struct {
 	changes []substitution
 }{
 	{"no-epoch-check", []history.Promise{history.Fencing, history.Ownership}, []substitution{
-		{"internal/run/write.go", " || r.Epoch != write.Epoch", ""},
+		{"internal/ledger/state/write.go", " || r.Epoch != write.Epoch", ""},
 		{"internal/ledger/store/batch.go", "CASE WHEN epoch = $3 THEN", "CASE WHEN epoch = $3 OR TRUE THEN"},
 	}},
 	{"early-acknowledgement", []history.Promise{history.Durability}, []substitution{
-		{"internal/ledger/txn.go", "replies := tx.after\n", "for _, f := range tx.after {\nf()\n}\nvar replies []func()\n"},
+		{"internal/ledger/engine/txn.go", "replies := tx.after\n", "for _, f := range tx.after {\nf()\n}\nvar replies []func()\n"},
 	}},
 }
 
@@ -96,9 +96,9 @@ func build(t *testing.T, changes ...substitution) (program string) {
 		replace[path] = filepath.Join(dir, fmt.Sprint(i, ".go"))
 		testbed.Must(t, os.WriteFile(replace[path], []byte(strings.Replace(string(source), change.old, change.new, 1)), 0o600)) //nolint:gosec // A temporary file.
 	}
-	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "part")
+	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "member")
 	writeJSON(t, overlay, map[string]any{"Replace": replace})
-	command := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", program, "./part") //nolint:gosec // Temporary files.
+	command := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", program, "./member") //nolint:gosec // Temporary files.
 	command.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	"github.com/agentdrain/agentdrain/test/chaos/history"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 
 var (
 	workload = run.Ref{Namespace: "chaos", Name: "agent"}
-	terms    = run.Terms{
+	settings = run.PodSettings{
 		Mode: run.ModeHandoff, Propagation: 100 * time.Millisecond, SafePoint: time.Second, PreStop: 2 * time.Second, CheckpointVersion: "1",
 	}
 	policy = run.Policy{
@@ -83,7 +83,7 @@ func (c *controller) reconcile(ctx context.Context) {
 	}
 	declaration := run.Declaration{Ref: workload, NamespaceUID: "only", Policy: policy, Gone: c.gone}
 	for _, p := range c.all {
-		d := run.PodDeclaration{UID: p.name, Name: p.name, Revision: policy.Target, Terms: terms, Ready: true, Ended: p.ended.Load()}
+		d := run.PodDeclaration{UID: p.name, Name: p.name, Revision: policy.Target, Settings: settings, Ready: true, Ended: p.ended.Load()}
 		if p.drain.Load() || emptying {
 			d.Drain = run.ReasonScaleDown
 		}
@@ -126,7 +126,7 @@ func (c *controller) create() {
 	c.created++
 	p := &pod{name: fmt.Sprint("pod-", c.created), serving: true, uplink: testbed.NewRelay(c.t, c.service[podsPort].Address())}
 	config, err := json.Marshal(podconfig.Config{
-		Ledger: p.uplink.Address(), CA: string(c.certPEM), HookSecret: hookSecret, Terms: terms, Cleanup: time.Second,
+		Ledger: p.uplink.Address(), CA: string(c.certPEM), HookSecret: hookSecret, Settings: settings, Cleanup: time.Second,
 	})
 	if err != nil {
 		c.t.Error(err)

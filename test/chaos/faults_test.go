@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	"github.com/agentdrain/agentdrain/test/chaos/history"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 const meanGap = 600 * time.Millisecond

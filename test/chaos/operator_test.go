@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 	"github.com/agentdrain/agentdrain/test/chaos/history"
 )
@@ -79,7 +79,7 @@ func (o *operator) release(ctx context.Context, info run.Info) {
 
 func (w *world) list(ctx context.Context, query string) (runs []run.Info, err error) {
 	for next := ""; ; {
-		var page admin.Page
+		var page runsapi.Page
 		if err := w.get(ctx, "list?"+query+next, &page); err != nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func (w *world) get(ctx context.Context, verb string, into any) error {
 }
 
 func (w *world) call(ctx context.Context, method, verb, body string) ([]byte, error) {
-	return exchange(ctx, w.admin, method, "https://"+w.service[adminPort].Address()+admin.Prefix+workload.String()+"/"+verb, body)
+	return exchange(ctx, w.admin, method, "https://"+w.service[adminPort].Address()+runsapi.Prefix+workload.String()+"/"+verb, body)
 }
 
 func exchange(ctx context.Context, client *http.Client, method, url, body string) ([]byte, error) {

@@ -15,11 +15,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/control"
-	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	"github.com/agentdrain/agentdrain/test/chaos/history"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 const (
@@ -54,7 +54,7 @@ type world struct {
 	ledgers    []*process
 	// databaseLines stand between each ledger and Postgres, and service in front of all ledgers.
 	databaseLines, service []*testbed.Relay
-	control                *control.Client
+	control                *controllerrpc.Client
 	admin                  *http.Client
 	destination            *destination
 
@@ -146,7 +146,7 @@ func (w *world) startLedgers(store string) {
 			relay.Point(w.ledgers[random.IntN(len(w.ledgers))].fronts[port].Address())
 		}
 	})
-	w.control = control.NewClient(w.service[controlPort].Address(), authority.ControllerTLS())
+	w.control = controllerrpc.NewClient(w.service[controlPort].Address(), authority.ControllerTLS())
 	w.admin = &http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{TLSClientConfig: authority.ControllerTLS()}}
 }
 

@@ -11,8 +11,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
 func handoff(s *stage) {
@@ -96,7 +96,7 @@ func sidecarRestart(s *stage) {
 }
 
 func shutdownOrder(s *stage) {
-	s.Terms.PreStop = time.Hour
+	s.Settings.PreStop = time.Hour
 	a := s.puppet()
 	a.start()
 	// Neither an open stream nor a wait for a result may keep the process alive.

@@ -21,7 +21,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 var sdks = flag.String("sdks", "go,python,typescript,java", "the SDKs to check")

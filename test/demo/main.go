@@ -14,12 +14,12 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // hosting is one way to run the agent.
 type hosting struct {
-	*testbed.Sandbox
+	*testcluster.Sandbox
 	name     string
 	workload client.Object
 	replicas int
@@ -36,7 +36,7 @@ func main() {
 }
 
 func demo(ctx context.Context) error {
-	cluster, err := testbed.Connect()
+	cluster, err := testcluster.Connect()
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,9 @@ func demo(ctx context.Context) error {
 	if err := cluster.Install(ctx); err != nil {
 		return err
 	}
-	fmt.Println("Applying", testbed.Sample+", and the same agent with no SDK as a plain Deployment")
+	fmt.Println("Applying", testcluster.Sample+", and the same agent with no SDK as a plain Deployment")
 	var hostings []*hosting
-	for _, deploy := range []func(*testbed.Sandbox) (*hosting, error){withAgentdrain, withDeployment} {
+	for _, deploy := range []func(*testcluster.Sandbox) (*hosting, error){withAgentdrain, withDeployment} {
 		sandbox, err := cluster.NewSandbox(ctx, "demo")
 		if err != nil {
 			return err
@@ -73,7 +73,7 @@ func demo(ctx context.Context) error {
 	return conclude(trials, hostings[0])
 }
 
-func withAgentdrain(sandbox *testbed.Sandbox) (*hosting, error) {
+func withAgentdrain(sandbox *testcluster.Sandbox) (*hosting, error) {
 	workload, err := sandbox.Workload()
 	if err != nil {
 		return nil, err
@@ -81,12 +81,12 @@ func withAgentdrain(sandbox *testbed.Sandbox) (*hosting, error) {
 	return &hosting{sandbox, "AgentWorkload", workload, int(*workload.Spec.Replicas)}, nil
 }
 
-func withDeployment(sandbox *testbed.Sandbox) (*hosting, error) {
-	workload, err := sandbox.Workload(testbed.Image(testbed.PlainAgentImage))
+func withDeployment(sandbox *testcluster.Sandbox) (*hosting, error) {
+	workload, err := sandbox.Workload(testcluster.Image(testcluster.PlainAgentImage))
 	if err != nil {
 		return nil, err
 	}
-	return &hosting{sandbox, "plain Deployment", testbed.AsDeployment(workload), int(*workload.Spec.Replicas)}, nil
+	return &hosting{sandbox, "plain Deployment", testcluster.AsDeployment(workload), int(*workload.Spec.Replicas)}, nil
 }
 
 // conclude prints the table, and fails if the product lost a run.

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 	"github.com/agentdrain/agentdrain/test/witness"
 )
 
@@ -35,9 +35,9 @@ func rollout() event {
 	}}
 }
 
-func kill(cluster *testbed.Cluster) event {
+func kill(cluster *testcluster.Cluster) event {
 	return event{"agent killed", "Sending SIGKILL to one agent of each", func(ctx context.Context, t *trial) error {
-		return cluster.Signal(ctx, t.pods[0], testbed.AgentContainer, "KILL")
+		return cluster.Signal(ctx, t.pods[0], testcluster.AgentContainer, "KILL")
 	}}
 }
 

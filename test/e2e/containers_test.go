@@ -14,14 +14,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // withTools makes each step call a tool server in a second container, which dies on SIGTERM.
-func withTools(edits ...func(tools *corev1.Container)) testbed.Change {
+func withTools(edits ...func(tools *corev1.Container)) testcluster.Change {
 	return func(s *spec) {
 		agent := &s.Template.Spec.Containers[0]
-		agent.Image, agent.Command = testbed.QuirkyAgentImage, []string{"/tool-agent", "sdk"}
+		agent.Image, agent.Command = testcluster.QuirkyAgentImage, []string{"/tool-agent", "sdk"}
 		if s.Drain.Mode == v1alpha1.Signal {
 			agent.Command[1] = "signal"
 		}
@@ -55,8 +55,8 @@ var _ = Describe("A pod with a tool server", func() {
 		tools.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{HTTPGet: toolProbe().HTTPGet}}
 	}
 
-	DescribeTable("is evicted, and no run fails or repeats a step", func(ctx context.Context, tools testbed.Change) {
-		workload, pods := deploy(ctx, two, testbed.Lingering(15), roomy, tools)
+	DescribeTable("is evicted, and no run fails or repeats a step", func(ctx context.Context, tools testcluster.Change) {
+		workload, pods := deploy(ctx, two, testcluster.Lingering(15), roomy, tools)
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Evict(ctx, pods[0])).To(Succeed())
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("HandedOff", 3))
@@ -70,7 +70,7 @@ var _ = Describe("A pod with a tool server", func() {
 
 	It("is evicted in mode Signal, finishes its runs, and leaves when the agent has", func(ctx context.Context) {
 		signal := func(s *spec) { s.Drain.Mode, s.Profile.RunDuration.P99 = v1alpha1.Signal, "1h" }
-		workload, pods := deploy(ctx, one, testbed.Steps(15), signal, withTools())
+		workload, pods := deploy(ctx, one, testcluster.Steps(15), signal, withTools())
 		startRuns(ctx, 3, pods...)
 		Expect(sandbox.Evict(ctx, pods[0])).To(Succeed())
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods[0])))
@@ -79,21 +79,21 @@ var _ = Describe("A pod with a tool server", func() {
 
 	It("moves no run when a liveness probe restarts only the tool server", func(ctx context.Context) {
 		// The runs never call the tool server, and the pod's grace period is far longer than this spec waits.
-		workload, pods := deploy(ctx, two, testbed.Lingering(30), func(s *spec) { s.Profile.LongestStep = "1h" },
+		workload, pods := deploy(ctx, two, testcluster.Lingering(30), func(s *spec) { s.Profile.LongestStep = "1h" },
 			withTools(func(tools *corev1.Container) {
 				tools.LivenessProbe = toolProbe()
 				tools.LivenessProbe.InitialDelaySeconds = 5
 			}),
-			testbed.Agent(func(agent *corev1.Container) { agent.Command = nil }))
+			testcluster.Agent(func(agent *corev1.Container) { agent.Command = nil }))
 		startRuns(ctx, 3, pods[0])
 		sickenTools(ctx, pods[0])
 		Eventually(ctx, current(pods[0])).Should(haveRestarted("ContainerStatuses", 1))
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods[0])))
-		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+		Expect(testcluster.Names(settle(ctx, workload))).To(Equal(testcluster.Names(pods)))
 	})
 
 	It("gets none of 20 runs once it has turned unready, though it would fail them fast", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Steps(3), withTools())
+		workload, pods := deploy(ctx, two, testcluster.Steps(3), withTools())
 		sick, healthy := pods[0], pods[1]
 		sickenTools(ctx, sick)
 		// The controller tells the ledger of a pod before it writes the status.

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // awaitWrongDatabase returns the message with which a workload is stalled.
@@ -25,16 +25,16 @@ var _ = Describe("The Postgres installer, applied over SQLite", Serial, func() {
 	It("serves nothing, and the runs wait until their own database is back", func(ctx context.Context) {
 		operator(ctx, "create", "secret", "generic", "agentdrain-postgres", "--from-literal", "uri="+startPostgres(ctx))
 		DeferCleanup(func(ctx context.Context) {
-			keepingOff(ctx, testbed.SpareNode, func() { reinstall(ctx, "dist/install.yaml") })
+			keepingOff(ctx, testcluster.SpareNode, func() { reinstall(ctx, "dist/install.yaml") })
 			operator(ctx, "delete", "secret/agentdrain-postgres", "pdb/agentdrain-ledger", "pdb/agentdrain-controller", "--ignore-not-found")
 		})
 		inOperator := func(args ...string) func() (string, error) {
 			return func() (string, error) {
-				return cluster.Kubectl(ctx, append([]string{"-n", testbed.OperatorNamespace}, args...)...)
+				return cluster.Kubectl(ctx, append([]string{"-n", testcluster.OperatorNamespace}, args...)...)
 			}
 		}
 		ledgers := []string{"get", "pods", "-l", "app.kubernetes.io/name=agentdrain-ledger", "-o"}
-		workload, pods := deploy(ctx, one, testbed.Lingering(15), roomy)
+		workload, pods := deploy(ctx, one, testcluster.Lingering(15), roomy)
 		onSQLite := must(inOperator(append(ledgers, "jsonpath={.items[*].metadata.name}")...)())
 
 		kubectl(ctx, "apply", "-f", cluster.Path("dist/install-postgres.yaml"))

@@ -10,12 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("Runs in flight", func() {
 	It("move to the new pods in a rollout, and repeat no step", func(ctx context.Context) {
-		workload, old := deploy(ctx, testbed.Replicas(2), testbed.Lingering(45))
+		workload, old := deploy(ctx, testcluster.Replicas(2), testcluster.Lingering(45))
 		startRuns(ctx, 10, old...)
 
 		Expect(sandbox.Redeploy(ctx, workload)).To(Succeed())
@@ -26,17 +26,17 @@ var _ = Describe("Runs in flight", func() {
 		Expect(report.Completed).To(Equal(20))
 		Expect(report.Repeated).To(BeZero())
 		Expect(report.Runs).To(HaveEach(HaveField("Hosts",
-			HaveExactElements(BeElementOf(testbed.Names(old)), BeElementOf(testbed.Names(fresh))))))
+			HaveExactElements(BeElementOf(testcluster.Names(old)), BeElementOf(testcluster.Names(fresh))))))
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 20})))
 	})
 
 	It("repeat at most the step in flight when their agent is killed", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Lingering(20))
+		workload, pods := deploy(ctx, testcluster.Replicas(2), testcluster.Lingering(20))
 		victim, bystander := pods[0], pods[1]
 		spared := startRuns(ctx, 5, bystander)
 		struck := startRuns(ctx, 5, victim)
 
-		Expect(cluster.Signal(ctx, victim, testbed.AgentContainer, "KILL")).To(Succeed())
+		Expect(cluster.Signal(ctx, victim, testcluster.AgentContainer, "KILL")).To(Succeed())
 
 		report := must(sandbox.AwaitRuns(ctx))
 		for _, id := range struck {
@@ -51,7 +51,7 @@ var _ = Describe("Runs in flight", func() {
 	})
 
 	It("leave a deleted pod for its replacement, and repeat no step", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(1), testbed.Lingering(25))
+		workload, pods := deploy(ctx, testcluster.Replicas(1), testcluster.Lingering(25))
 		startRuns(ctx, 5, pods...)
 
 		Expect(sandbox.Delete(ctx, &pods[0])).To(Succeed())

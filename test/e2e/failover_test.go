@@ -18,14 +18,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	inprocess "github.com/agentdrain/agentdrain/internal/testbed"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	inprocess "github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // ownAddress is where pods reach the spec's process.
 func ownAddress(ctx context.Context) string {
 	GinkgoHelper()
-	node := kubectl(ctx, "get", "node", testbed.StableNode, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
+	node := kubectl(ctx, "get", "node", testcluster.StableNode, "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
 	// This sends nothing. It finds our address on the nodes' network.
 	route := must(new(net.Dialer).DialContext(ctx, "udp", net.JoinHostPort(node, "9")))
 	defer route.Close()
@@ -63,7 +63,7 @@ func install(ctx context.Context, installer string) {
 
 func awaitOperator(ctx context.Context) {
 	GinkgoHelper()
-	operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
+	operator(ctx, "rollout", "status", controller, ledger, "--timeout", testcluster.Patience.String())
 }
 
 // activeLedger waits for a ledger to become active after a moment, and says how long after.
@@ -71,7 +71,7 @@ func activeLedger(ctx context.Context, after time.Time) (active corev1.Pod, took
 	GinkgoHelper()
 	Eventually(ctx, func(g Gomega) time.Duration {
 		var pods corev1.PodList
-		g.Expect(cluster.List(ctx, &pods, client.InNamespace(testbed.OperatorNamespace),
+		g.Expect(cluster.List(ctx, &pods, client.InNamespace(testcluster.OperatorNamespace),
 			client.MatchingLabels{"app.kubernetes.io/name": "agentdrain-ledger"})).To(Succeed())
 		for _, pod := range pods.Items {
 			// A container that is restarting has no log.
@@ -97,12 +97,12 @@ var _ = Describe("The install on Postgres", Serial, func() {
 		operator(ctx, "create", "secret", "generic", "agentdrain-postgres", "--from-literal", "uri="+startPostgres(ctx))
 		DeferCleanup(func(ctx context.Context) {
 			deleteWorkloads(ctx)
-			keepingOff(ctx, testbed.SpareNode, func() { reinstall(ctx, "dist/install.yaml") })
+			keepingOff(ctx, testcluster.SpareNode, func() { reinstall(ctx, "dist/install.yaml") })
 			operator(ctx, "delete", "secret/agentdrain-postgres", "pdb/agentdrain-ledger", "pdb/agentdrain-controller")
 		})
 		deleteWorkloads(ctx)
 		reinstall(ctx, "dist/install-postgres.yaml")
-		workload, pods := deploy(ctx, two, testbed.Lingering(8), roomy)
+		workload, pods := deploy(ctx, two, testcluster.Lingering(8), roomy)
 
 		strike := func(victim corev1.Pod, signal string) corev1.Pod {
 			GinkgoHelper()
@@ -128,12 +128,12 @@ var _ = Describe("The install on Postgres", Serial, func() {
 		Expect(cluster.Signal(ctx, second, "ledger", "CONT")).To(Succeed())
 
 		By("deleting the leading controller too")
-		holder := kubectl(ctx, "-n", testbed.OperatorNamespace, "get", "lease/agentdrain-controller", "-o", "jsonpath={.spec.holderIdentity}")
+		holder := kubectl(ctx, "-n", testcluster.OperatorNamespace, "get", "lease/agentdrain-controller", "-o", "jsonpath={.spec.holderIdentity}")
 		leader, _, _ := strings.Cut(holder, "_")
 		operator(ctx, "delete", "pod", leader)
 
 		Expect(sandbox.Edit(ctx, workload, func(s *spec) { s.Runs.Retention = "48h" })).To(Succeed())
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 20})))
-		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+		Expect(testcluster.Names(settle(ctx, workload))).To(Equal(testcluster.Names(pods)))
 	})
 })

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // shortenGraceAtAdmission gives each new pod of the sandbox this many seconds, through a real webhook.
@@ -26,7 +26,7 @@ func shortenGraceAtAdmission(ctx context.Context, seconds string) {
 	// The API server calls the webhook's pod by a Service, since the certificate is made before the pod has an address.
 	certificate, key, err := cert.GenerateSelfSignedCertKey(name+"."+sandbox.Namespace+".svc", nil, nil)
 	Expect(err).NotTo(HaveOccurred())
-	_, server := startOutsider(ctx, testbed.QuirkyAgentImage, "/grace-webhook", seconds, string(certificate), string(key))
+	_, server := startOutsider(ctx, testcluster.QuirkyAgentImage, "/grace-webhook", seconds, string(certificate), string(key))
 	Expect(sandbox.Create(ctx, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: port}}},
 	})).To(Succeed())
@@ -66,7 +66,7 @@ var _ = Describe("A short grace period", func() {
 	short := func(s *spec) { s.Profile.RunDuration = v1alpha1.RunDuration{P99: "1m"} }
 
 	It("goes to checkpoints when a pod is deleted with 6 seconds", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Lingering(20), short, roomy)
+		workload, pods := deploy(ctx, two, testcluster.Lingering(20), short, roomy)
 		startRuns(ctx, 5, pods[0])
 		must(sandbox.Kubectl(ctx, "delete", "pod", pods[0].Name, "--grace-period", "6", "--wait=false"))
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("HandedOff", 5))
@@ -75,7 +75,7 @@ var _ = Describe("A short grace period", func() {
 
 	It("from admission shows in the status, and goes to checkpoints", func(ctx context.Context) {
 		shortenGraceAtAdmission(ctx, "8")
-		workload, pods := deploy(ctx, two, testbed.Lingering(20), short, roomy)
+		workload, pods := deploy(ctx, two, testcluster.Lingering(20), short, roomy)
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionBudgetFits, metav1.ConditionFalse).Message).
 			To(And(ContainSubstring("allows 8s"), ContainSubstring("admission")))
 		startRuns(ctx, 5, pods[0])

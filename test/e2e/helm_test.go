@@ -11,11 +11,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 func helm(ctx context.Context, verb string, args ...string) (string, error) {
-	args = append([]string{"helm", "--", "helm", verb, "agentdrain", "-n", testbed.OperatorNamespace, "--wait", "--timeout", testbed.Patience.String()}, args...)
+	args = append([]string{"helm", "--", "helm", verb, "agentdrain", "-n", testcluster.OperatorNamespace, "--wait", "--timeout", testcluster.Patience.String()}, args...)
 	By("helm " + verb)
 	out, err := exec.CommandContext(ctx, cluster.Path("hack/with"), args...).CombinedOutput() //nolint:gosec // The spec's own arguments.
 	GinkgoWriter.Print(string(out))
@@ -31,7 +31,7 @@ var _ = Describe("The Helm chart", Serial, func() {
 		}
 		identities := func() string {
 			return kubectl(ctx, append([]string{
-				"-n", testbed.OperatorNamespace, "get", "secret/agentdrain-ca",
+				"-n", testcluster.OperatorNamespace, "get", "secret/agentdrain-ca",
 				"-o", "jsonpath={.items[*].metadata['uid','deletionTimestamp']}",
 			}, kept...)...)
 		}
@@ -43,9 +43,9 @@ var _ = Describe("The Helm chart", Serial, func() {
 			operator(ctx, "delete", "secret/database")
 			operator(ctx, append(append([]string{"label"}, kept...), "app.kubernetes.io/managed-by-")...)
 			operator(ctx, append(append([]string{"annotate"}, kept...), "meta.helm.sh/release-name-", "meta.helm.sh/release-namespace-")...)
-			keepingOff(ctx, testbed.SpareNode, func() {
+			keepingOff(ctx, testcluster.SpareNode, func() {
 				kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml"))
-				operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
+				operator(ctx, "rollout", "status", controller, ledger, "--timeout", testcluster.Patience.String())
 			})
 		})
 
@@ -55,10 +55,10 @@ var _ = Describe("The Helm chart", Serial, func() {
 		Expect(err).To(HaveOccurred())
 		Expect(refusal).To(ContainSubstring("changing it moves no runs"))
 
-		workload, pods := deploy(ctx, one, testbed.Lingering(8), roomy)
+		workload, pods := deploy(ctx, one, testcluster.Lingering(8), roomy)
 		startRuns(ctx, 3, pods...)
 		uninstall(ctx)
-		Expect(kubectl(ctx, "-n", testbed.OperatorNamespace, "get", "deployments,services", "-o", "name")).To(BeEmpty())
+		Expect(kubectl(ctx, "-n", testcluster.OperatorNamespace, "get", "deployments,services", "-o", "name")).To(BeEmpty())
 		Expect(must(sandbox.Report(ctx)).Completed).To(BeZero(), "the runs must be in flight")
 		must(helm(ctx, "install", chart))
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods...)))
@@ -69,7 +69,7 @@ var _ = Describe("The Helm chart", Serial, func() {
 		must(helm(ctx, "upgrade", append(onPostgres, "--wait=hookOnly")...))
 		_, accept, _ := strings.Cut(awaitWrongDatabase(ctx, workload), "give up its runs with: kubectl ")
 		kubectl(ctx, strings.Fields(accept)...)
-		operator(ctx, "rollout", "status", controller, ledger, "--timeout", testbed.Patience.String())
+		operator(ctx, "rollout", "status", controller, ledger, "--timeout", testcluster.Patience.String())
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{})))
 		Expect(identities()).To(Equal(before))
 	})

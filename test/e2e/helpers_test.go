@@ -18,25 +18,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/admin"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 	"github.com/agentdrain/agentdrain/test/witness"
 )
 
 type spec = v1alpha1.AgentWorkloadSpec
 
 var (
-	quirky = testbed.Image(testbed.QuirkyAgentImage)
-	one    = testbed.Replicas(1)
-	two    = testbed.Replicas(2)
+	quirky = testcluster.Image(testcluster.QuirkyAgentImage)
+	one    = testcluster.Replicas(1)
+	two    = testcluster.Replicas(2)
 )
 
 // roomy keeps the profile true on a machine that is busy with other specs.
 func roomy(s *spec) { s.Profile.LongestStep = "10s" }
 
-func lease(d v1alpha1.Duration) testbed.Change { return func(s *spec) { s.Runs.Lease = d } }
+func lease(d v1alpha1.Duration) testcluster.Change { return func(s *spec) { s.Runs.Lease = d } }
 
 // startQuirky starts one run of the quirky agent. Each quirk is name=value.
 func startQuirky(ctx context.Context, pod corev1.Pod, steps int, quirks ...string) string {
@@ -52,7 +52,7 @@ func startQuirky(ctx context.Context, pod corev1.Pod, steps int, quirks ...strin
 }
 
 // getJSON is for Eventually.
-func getJSON[T any](in *testbed.Sandbox, pod corev1.Pod, path string) func(context.Context) (T, error) {
+func getJSON[T any](in *testcluster.Sandbox, pod corev1.Pod, path string) func(context.Context) (T, error) {
 	return func(ctx context.Context) (value T, err error) {
 		body, err := in.Request(pod, http.MethodGet, path).DoRaw(ctx)
 		if err == nil {
@@ -99,7 +99,9 @@ func expectOnlyStepsInFlightRepeated(ctx context.Context) {
 	Expect(must(sandbox.AwaitRuns(ctx)).Runs).To(HaveEach(HaveField("Repeated", BeNumerically("<=", 1))))
 }
 
-func stayedOn(pods ...corev1.Pod) OmegaMatcher { return HaveField("Hosts", Equal(testbed.Names(pods))) }
+func stayedOn(pods ...corev1.Pod) OmegaMatcher {
+	return HaveField("Hosts", Equal(testcluster.Names(pods)))
+}
 
 // recordOf waits for a pod's drain record, and checks that it adds up and has its Event.
 func recordOf(ctx context.Context, workload *v1alpha1.AgentWorkload, pod corev1.Pod) (record v1alpha1.DrainRecord) {
@@ -118,34 +120,34 @@ func expose(ctx context.Context, workload *v1alpha1.AgentWorkload) string {
 	GinkgoHelper()
 	service := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: workload.Name}, Spec: corev1.ServiceSpec{
 		Selector: map[string]string{v1alpha1.WorkloadLabel: workload.Name},
-		Ports:    []corev1.ServicePort{{Port: testbed.AgentPort}},
+		Ports:    []corev1.ServicePort{{Port: testcluster.AgentPort}},
 	}}
 	Expect(sandbox.Create(ctx, service)).To(Succeed())
-	return "http://" + service.Spec.ClusterIP + ":" + strconv.Itoa(testbed.AgentPort)
+	return "http://" + service.Spec.ClusterIP + ":" + strconv.Itoa(testcluster.AgentPort)
 }
 
 // adminAPI prepares calls as a workload's operator, through the API server's service proxy.
 func adminAPI(ctx context.Context, workload *v1alpha1.AgentWorkload) func(method, verb string) *rest.Request {
 	GinkgoHelper()
-	account := admin.OperatorAccount(workload.Name)
+	account := runsapi.OperatorAccount(workload.Name)
 	must(sandbox.Kubectl(ctx, "create", "serviceaccount", account))
-	token := strings.TrimSpace(must(sandbox.Kubectl(ctx, "create", "token", account, "--audience", admin.Audience)))
+	token := strings.TrimSpace(must(sandbox.Kubectl(ctx, "create", "token", account, "--audience", runsapi.Audience)))
 	server := must(corev1client.NewForConfig(must(config.GetConfig()))).RESTClient()
 	return func(method, verb string) *rest.Request {
-		return server.Verb(method).Namespace(testbed.OperatorNamespace).Resource("services").Name("https:agentdrain-ledger:admin").
-			SubResource("proxy").Suffix(admin.Prefix, sandbox.Namespace, workload.Name, verb).SetHeader(admin.TokenHeader, token)
+		return server.Verb(method).Namespace(testcluster.OperatorNamespace).Resource("services").Name("https:agentdrain-ledger:admin").
+			SubResource("proxy").Suffix(runsapi.Prefix, sandbox.Namespace, workload.Name, verb).SetHeader(runsapi.TokenHeader, token)
 	}
 }
 
 // startOutsider runs a program in a namespace of its own, so that the sandbox holds only agents.
-func startOutsider(ctx context.Context, image string, command ...string) (*testbed.Sandbox, corev1.Pod) {
+func startOutsider(ctx context.Context, image string, command ...string) (*testcluster.Sandbox, corev1.Pod) {
 	GinkgoHelper()
 	outside := must(cluster.NewSandbox(ctx, "outside"))
 	DeferCleanup(outside.Close)
-	template := must(outside.Workload(testbed.Agent(func(c *corev1.Container) {
+	template := must(outside.Workload(testcluster.Agent(func(c *corev1.Container) {
 		c.Image, c.Command, c.ReadinessProbe = image, command, nil
 	}))).Spec.Template
-	template.Spec.NodeName, template.Spec.TerminationGracePeriodSeconds = testbed.StableNode, new(int64(1))
+	template.Spec.NodeName, template.Spec.TerminationGracePeriodSeconds = testcluster.StableNode, new(int64(1))
 	Expect(outside.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "outsider"}, Spec: template.Spec})).To(Succeed())
 	return outside, must(outside.AwaitPods(ctx, 1))[0]
 }

@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // graphResult is the result of a run of examples/langgraph-js.
@@ -17,9 +17,9 @@ type graphResult struct{ Output struct{ Notes []int } }
 
 var _ = Describe("A LangGraph.js graph with the Postgres saver", func() {
 	It("runs no node twice in a rollout, and only the node in flight after a kill", func(ctx context.Context) {
-		workload, pods := deploy(ctx, one, roomy, sandbox.Blocking(8), testbed.Steps(1000), testbed.Env("DATABASE_URL", startPostgres(ctx)),
-			testbed.Image("agentdrain.local/langgraph-js:dev"),
-			testbed.Agent(func(c *corev1.Container) { c.Args = []string{"/langgraph-js.mjs"} }))
+		workload, pods := deploy(ctx, one, roomy, sandbox.Blocking(8), testcluster.Steps(1000), testcluster.Env("DATABASE_URL", startPostgres(ctx)),
+			testcluster.Image("agentdrain.local/langgraph-js:dev"),
+			testcluster.Agent(func(c *corev1.Container) { c.Args = []string{"/langgraph-js.mjs"} }))
 
 		By("rolling out under runs that are too long to end first")
 		ids := startRuns(ctx, 3, pods...)
@@ -36,7 +36,7 @@ var _ = Describe("A LangGraph.js graph with the Postgres saver", func() {
 		By("killing the agent under those, and under runs that will end")
 		short := []string{startQuirky(ctx, pod, 8), startQuirky(ctx, pod, 8)}
 		must(sandbox.AwaitSteps(ctx, 2))
-		Expect(cluster.Signal(ctx, pod, testbed.AgentContainer, "KILL")).To(Succeed())
+		Expect(cluster.Signal(ctx, pod, testcluster.AgentContainer, "KILL")).To(Succeed())
 		Eventually(ctx, current(pod)).Should(haveRestarted("ContainerStatuses", 1))
 		Expect(sandbox.Release(ctx, short...)).To(Succeed())
 		before := must(sandbox.Report(ctx))

@@ -17,7 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("Moving a live Deployment over", func() {
@@ -27,17 +27,17 @@ var _ = Describe("Moving a live Deployment over", func() {
 
 		// This app drops its runs on SIGTERM, so only the steps can save them. No change to a Service
 		// moves a connection that is kept alive, so it closes them, as the page says that it must.
-		deployment := testbed.AsDeployment(must(sandbox.WorkloadFrom("examples/fastapi-signal/workload.yaml",
-			one, testbed.Steps(1), testbed.Env("DRAIN_DEADLINE_SECONDS", "0"),
-			testbed.Agent(func(c *corev1.Container) { c.Args = append(c.Args, "--header", "connection:close") }))))
+		deployment := testcluster.AsDeployment(must(sandbox.WorkloadFrom("examples/fastapi-signal/workload.yaml",
+			one, testcluster.Steps(1), testcluster.Env("DRAIN_DEADLINE_SECONDS", "0"),
+			testcluster.Agent(func(c *corev1.Container) { c.Args = append(c.Args, "--header", "connection:close") }))))
 		name := deployment.Name
 		Expect(sandbox.Create(ctx, deployment)).To(Succeed())
-		kubectl("expose", "deployment", name, "--port", fmt.Sprint(testbed.AgentPort))
+		kubectl("expose", "deployment", name, "--port", fmt.Sprint(testcluster.AgentPort))
 		kubectl("autoscale", "deployment", name, "--min", "1", "--max", "2")
 		old := must(sandbox.AwaitPods(ctx, 1))
 
 		address := must(stored[corev1.Service](name)(ctx)).Spec.ClusterIP
-		outside, client := startOutsider(ctx, testbed.QuirkyAgentImage, "/traffic", fmt.Sprint("http://", address, ":", testbed.AgentPort))
+		outside, client := startOutsider(ctx, testcluster.QuirkyAgentImage, "/traffic", fmt.Sprint("http://", address, ":", testcluster.AgentPort))
 		outcomes := getJSON[map[string]int](outside, client, "/outcomes")
 		const accepted = "202 Accepted"
 		// What fails before this is the new Service, which the proxies have yet to learn.

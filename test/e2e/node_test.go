@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 const (
@@ -26,7 +26,7 @@ func kubectl(ctx context.Context, args ...string) string {
 
 func operator(ctx context.Context, args ...string) {
 	GinkgoHelper()
-	kubectl(ctx, append([]string{"-n", testbed.OperatorNamespace}, args...)...)
+	kubectl(ctx, append([]string{"-n", testcluster.OperatorNamespace}, args...)...)
 }
 
 // keepingOff schedules nothing on a node while do runs.
@@ -38,15 +38,15 @@ func keepingOff(ctx context.Context, node string, do func()) {
 }
 
 // deployOnSpare deploys one replica on the spare node, and any others on the stable one.
-func deployOnSpare(ctx context.Context, replicas int32, changes ...testbed.Change) (workload *v1alpha1.AgentWorkload, victim corev1.Pod) {
+func deployOnSpare(ctx context.Context, replicas int32, changes ...testcluster.Change) (workload *v1alpha1.AgentWorkload, victim corev1.Pod) {
 	GinkgoHelper()
-	keepingOff(ctx, testbed.StableNode, func() {
+	keepingOff(ctx, testcluster.StableNode, func() {
 		var pods []corev1.Pod
 		workload, pods = deploy(ctx, append(changes, one)...)
 		victim = pods[0]
 	})
-	keepingOff(ctx, testbed.SpareNode, func() {
-		Expect(sandbox.Edit(ctx, workload, testbed.Replicas(replicas))).To(Succeed())
+	keepingOff(ctx, testcluster.SpareNode, func() {
+		Expect(sandbox.Edit(ctx, workload, testcluster.Replicas(replicas))).To(Succeed())
 		settle(ctx, workload)
 	})
 	return workload, victim
@@ -56,22 +56,22 @@ var _ = Describe("A node", Serial, func() {
 	// Earlier specs' pods may still be stopping there, and are no part of these.
 	BeforeEach(func(ctx context.Context) {
 		Eventually(ctx, func() string {
-			return kubectl(ctx, "get", "pods", "-A", "-o", "name", "--field-selector", "spec.nodeName="+testbed.SpareNode)
+			return kubectl(ctx, "get", "pods", "-A", "-o", "name", "--field-selector", "spec.nodeName="+testcluster.SpareNode)
 		}).Should(BeEmpty())
 	})
 
 	drain := func(ctx context.Context) {
 		GinkgoHelper()
-		DeferCleanup(func(ctx context.Context) { kubectl(ctx, "uncordon", testbed.SpareNode) })
-		kubectl(ctx, "drain", testbed.SpareNode, "--timeout", testbed.Patience.String())
+		DeferCleanup(func(ctx context.Context) { kubectl(ctx, "uncordon", testcluster.SpareNode) })
+		kubectl(ctx, "drain", testcluster.SpareNode, "--timeout", testcluster.Patience.String())
 	}
 
 	It("is drained with no flag and no step repeated: with one replica, and the ledger on it", func(ctx context.Context) {
-		keepingOff(ctx, testbed.StableNode, func() {
+		keepingOff(ctx, testcluster.StableNode, func() {
 			operator(ctx, "rollout", "restart", ledger)
 			operator(ctx, "rollout", "status", ledger)
 		})
-		workload, victim := deployOnSpare(ctx, 1, testbed.Lingering(12), roomy)
+		workload, victim := deployOnSpare(ctx, 1, testcluster.Lingering(12), roomy)
 		startRuns(ctx, 5, victim)
 		drain(ctx)
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(2))))
@@ -79,7 +79,7 @@ var _ = Describe("A node", Serial, func() {
 	})
 
 	It("is drained with no step repeated while the controller is down", func(ctx context.Context) {
-		workload, victim := deployOnSpare(ctx, 2, testbed.Lingering(10), roomy)
+		workload, victim := deployOnSpare(ctx, 2, testcluster.Lingering(10), roomy)
 		operator(ctx, "scale", controller, "--replicas", "0")
 		operator(ctx, "wait", "--for=delete", "pod", "-l", "app.kubernetes.io/name=agentdrain-controller")
 		startRuns(ctx, 5, victim)
@@ -90,15 +90,15 @@ var _ = Describe("A node", Serial, func() {
 	})
 
 	It("loses power: its runs go on, and its pod is replaced", func(ctx context.Context) {
-		workload, victim := deployOnSpare(ctx, 2, testbed.Lingering(10), lease("5s"))
+		workload, victim := deployOnSpare(ctx, 2, testcluster.Lingering(10), lease("5s"))
 		startRuns(ctx, 5, victim)
 		DeferCleanup(func(ctx context.Context) {
-			Expect(cluster.StartNode(ctx, testbed.SpareNode)).To(Succeed())
+			Expect(cluster.StartNode(ctx, testcluster.SpareNode)).To(Succeed())
 			must(sandbox.AwaitPods(ctx, 2, victim))
 		})
 		// The scheduler takes most of a minute to notice, and would put the replacement there.
-		keepingOff(ctx, testbed.SpareNode, func() {
-			Expect(cluster.KillNode(ctx, testbed.SpareNode)).To(Succeed())
+		keepingOff(ctx, testcluster.SpareNode, func() {
+			Expect(cluster.KillNode(ctx, testcluster.SpareNode)).To(Succeed())
 			Expect(recordOf(ctx, workload, victim)).To(And(HaveField("Reason", "LeaseExpired"), counted("Orphaned", 5)))
 			expectOnlyStepsInFlightRepeated(ctx)
 			awaitCondition(ctx, workload, v1alpha1.ConditionReady, metav1.ConditionTrue)
@@ -110,14 +110,14 @@ var _ = Describe("A node", Serial, func() {
 var _ = Describe("The operator", Serial, func() {
 	It("is upgraded, removed and installed again, and restarts no agent", func(ctx context.Context) {
 		const next = "agentdrain.local/agentdrain:next"
-		workload, pods := deploy(ctx, two, testbed.Lingering(25))
+		workload, pods := deploy(ctx, two, testcluster.Lingering(25))
 		doomed := must(cluster.NewSandbox(ctx, "doomed"))
 		Expect(doomed.Create(ctx, must(doomed.Workload(one, func(s *spec) { s.Drain.Propagation = "1s" })))).To(Succeed())
 		must(doomed.AwaitPods(ctx, 1))
 		startRuns(ctx, 3, pods...)
 
 		Expect(cluster.Tag(ctx, "agentdrain.local/agentdrain:dev", next)).To(Succeed())
-		keepingOff(ctx, testbed.SpareNode, func() {
+		keepingOff(ctx, testcluster.SpareNode, func() {
 			operator(ctx, "set", "image", controller, ledger, "*="+next)
 			operator(ctx, "rollout", "status", controller)
 			operator(ctx, "rollout", "status", ledger)
@@ -126,16 +126,16 @@ var _ = Describe("The operator", Serial, func() {
 
 		By("deleting a workload's namespace while the operator is gone")
 		operator(ctx, "delete", controller, ledger, "--cascade=foreground")
-		kubectl(ctx, "delete", "namespace", doomed.Namespace, "--timeout", testbed.Patience.String())
+		kubectl(ctx, "delete", "namespace", doomed.Namespace, "--timeout", testcluster.Patience.String())
 		Expect(doomed.Close(ctx)).To(Succeed())
 
-		keepingOff(ctx, testbed.SpareNode, func() {
+		keepingOff(ctx, testcluster.SpareNode, func() {
 			kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml"))
-			operator(ctx, "wait", "--for=condition=Available", controller, ledger, "--timeout", testbed.Patience.String())
+			operator(ctx, "wait", "--for=condition=Available", controller, ledger, "--timeout", testcluster.Patience.String())
 		})
 		Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(HaveField("Hosts", HaveLen(1))))
 		Expect(settle(ctx, workload)).To(HaveEach(And(
-			HaveField("Name", BeElementOf(testbed.Names(pods))),
+			HaveField("Name", BeElementOf(testcluster.Names(pods))),
 			haveRestarted("ContainerStatuses", 0), haveRestarted("InitContainerStatuses", 0))))
 	})
 })

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // It is Serial because it takes all of a small machine's processors.
@@ -18,7 +18,7 @@ var _ = Describe("A sidecar", Serial, func() {
 	It("stays within its memory limit while the largest checkpoints are written and handed off", func(ctx context.Context) {
 		// Together they are over twice the limit.
 		const runs = 10
-		workload, pods := deploy(ctx, two, testbed.Lingering(5), lease("5s"), func(s *spec) { s.Profile.LongestStep = "1m" })
+		workload, pods := deploy(ctx, two, testcluster.Lingering(5), lease("5s"), func(s *spec) { s.Profile.LongestStep = "1m" })
 		for range runs {
 			startQuirky(ctx, pods[0], 5, fmt.Sprint("size=", run.MaxPayload))
 		}

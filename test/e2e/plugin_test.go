@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("The plugin, run by kubectl,", func() {
@@ -21,12 +21,12 @@ var _ = Describe("The plugin, run by kubectl,", func() {
 			GinkgoWriter.Printf("%v\n%s", args, out)
 			return out
 		}
-		workload, pods := deploy(ctx, one, roomy, testbed.Steps(600))
+		workload, pods := deploy(ctx, one, roomy, testcluster.Steps(600))
 		name, ids := workload.Name, startRuns(ctx, 2, pods...)
 		Expect(plugin("status", name)).To(MatchRegexp(pods[0].Name + ` +\w+ +true +Accepting +2 `))
 
 		plugin("rollout", "restart", name)
-		Expect(plugin("rollout", "status", name, "--drained", "--timeout", testbed.Patience.String())).To(ContainSubstring("Rolled out"))
+		Expect(plugin("rollout", "status", name, "--drained", "--timeout", testcluster.Patience.String())).To(ContainSubstring("Rolled out"))
 		successor := settle(ctx, workload, pods...)[0].Name
 		Expect(plugin("runs", name, "--state", "Running")).To(MatchRegexp(ids[0] + ` .* Running .* ` + successor))
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // standInReport is what test/cmd/stand-in saw.
@@ -61,7 +61,7 @@ var _ = Describe("The research agent", func() {
 		answer = strings.Join(standInTokens(6), "")
 
 		workload     *v1alpha1.AgentWorkload
-		outside      *testbed.Sandbox
+		outside      *testcluster.Sandbox
 		pod, standIn corev1.Pod
 		seen         func(context.Context) (standInReport, error)
 	)
@@ -89,7 +89,7 @@ var _ = Describe("The research agent", func() {
 	}
 	kill := func(ctx context.Context) {
 		GinkgoHelper()
-		Expect(cluster.Signal(ctx, pod, testbed.AgentContainer, "KILL")).To(Succeed())
+		Expect(cluster.Signal(ctx, pod, testcluster.AgentContainer, "KILL")).To(Succeed())
 		Eventually(ctx, current(pod)).Should(haveRestarted("ContainerStatuses", 1))
 	}
 	expectOneDelivery := func(ctx context.Context, receipt string) standInReport {
@@ -108,7 +108,7 @@ var _ = Describe("The research agent", func() {
 		workload = must(sandbox.WorkloadFrom("examples/research-agent/workload.yaml", one))
 		outside, standIn = startOutsider(ctx, workload.Spec.Template.Spec.Containers[0].Image, "/stand-in", expose(ctx, workload))
 		seen = getJSON[standInReport](outside, standIn, "/seen")
-		url := fmt.Sprintf("http://%s:%d", standIn.Status.PodIP, testbed.AgentPort)
+		url := fmt.Sprintf("http://%s:%d", standIn.Status.PodIP, testcluster.AgentPort)
 		Expect(sandbox.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: workload.Name}, StringData: map[string]string{
 			"OPENAI_BASE_URL": url + "/v1", "OPENAI_API_KEY": "stand-in", "OPENAI_MODEL": "any", "WEBHOOK_URL": url + "/webhook",
 		}})).To(Succeed())
@@ -134,9 +134,9 @@ var _ = Describe("The research agent", func() {
 		Eventually(ctx, seen).Should(And(HaveField("Received", Equal(tokens)), HaveField("Connections", BeNumerically(">", 1))))
 
 		By("rolling out, and scaling to zero, while it is parked")
-		Expect(sandbox.Edit(ctx, workload, testbed.Env("REVISION", "3"), func(s *spec) { s.Drain.Propagation = "1s" })).To(Succeed())
+		Expect(sandbox.Edit(ctx, workload, testcluster.Env("REVISION", "3"), func(s *spec) { s.Drain.Propagation = "1s" })).To(Succeed())
 		settle(ctx, workload, pod)
-		Expect(sandbox.Edit(ctx, workload, testbed.Replicas(0))).To(Succeed())
+		Expect(sandbox.Edit(ctx, workload, testcluster.Replicas(0))).To(Succeed())
 		must(sandbox.AwaitPods(ctx, 0))
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Parked: 1})))
 		Expect(sandbox.Edit(ctx, workload, one)).To(Succeed())

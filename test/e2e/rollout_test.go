@@ -12,14 +12,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("A rollout", func() {
 	It("gives steady traffic through the Service no error", func(ctx context.Context) {
-		workload, old := deploy(ctx, two, testbed.Steps(0))
+		workload, old := deploy(ctx, two, testcluster.Steps(0))
 		url := expose(ctx, workload)
-		outside, client := startOutsider(ctx, testbed.QuirkyAgentImage, "/traffic", url)
+		outside, client := startOutsider(ctx, testcluster.QuirkyAgentImage, "/traffic", url)
 		outcomes := getJSON[map[string]int](outside, client, "/outcomes")
 		// What fails before this is the new Service, which the proxies have yet to learn.
 		Eventually(ctx, outcomes).Should(HaveKeyWithValue("200 OK", BeNumerically(">", 20)))
@@ -36,7 +36,7 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("moves long runs at once, lets short ones finish, and refuses starts after propagation", func(ctx context.Context) {
-		workload, old := deploy(ctx, one, testbed.Lingering(40), func(s *spec) { s.Drain.FinishWindow = "1h" })
+		workload, old := deploy(ctx, one, testcluster.Lingering(40), func(s *spec) { s.Drain.FinishWindow = "1h" })
 		var short, long []string
 		for range 6 {
 			short = append(short, startQuirky(ctx, old[0], 40, "expected=1m"))
@@ -63,9 +63,9 @@ var _ = Describe("A rollout", func() {
 	})
 
 	It("stalls on code that cannot continue a checkpoint, and every run completes on the old", func(ctx context.Context) {
-		workload, old := deploy(ctx, two, testbed.Lingering(35))
+		workload, old := deploy(ctx, two, testcluster.Lingering(35))
 		startRuns(ctx, 3, old...)
-		Expect(sandbox.Edit(ctx, workload, testbed.Env("REJECT", "yes"))).To(Succeed())
+		Expect(sandbox.Edit(ctx, workload, testcluster.Env("REJECT", "yes"))).To(Succeed())
 		Expect(awaitCondition(ctx, workload, v1alpha1.ConditionStalled, metav1.ConditionTrue).Reason).To(Equal(v1alpha1.ReasonRunsRejected))
 		expectNothingRepeated(ctx)
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&v1alpha1.RunCounts{Succeeded: 6})))
@@ -74,9 +74,9 @@ var _ = Describe("A rollout", func() {
 	Context("in mode Finish", func() {
 		finish := func(s *spec) { s.Drain.Mode = v1alpha1.Finish }
 		gauge := func(s *spec) {
-			s.Drain.InFlight = &v1alpha1.Gauge{Port: testbed.AgentPort, Metric: "runs_in_flight"}
-			s.Drain.Notify = &v1alpha1.Endpoint{Port: testbed.AgentPort, Path: "/stop"}
-			testbed.Image(testbed.PlainAgentImage)(s)
+			s.Drain.InFlight = &v1alpha1.Gauge{Port: testcluster.AgentPort, Metric: "runs_in_flight"}
+			s.Drain.Notify = &v1alpha1.Endpoint{Port: testcluster.AgentPort, Path: "/stop"}
+			testcluster.Image(testcluster.PlainAgentImage)(s)
 		}
 		redeploy := func(ctx context.Context, workload *v1alpha1.AgentWorkload, _ corev1.Pod) {
 			Expect(sandbox.Redeploy(ctx, workload)).To(Succeed())
@@ -85,7 +85,7 @@ var _ = Describe("A rollout", func() {
 			Expect(sandbox.Delete(ctx, &pod)).To(Succeed())
 		}
 
-		DescribeTable("cuts no run", func(ctx context.Context, counting testbed.Change, refusal int,
+		DescribeTable("cuts no run", func(ctx context.Context, counting testcluster.Change, refusal int,
 			strike func(context.Context, *v1alpha1.AgentWorkload, corev1.Pod),
 		) {
 			workload, old := deploy(ctx, one, sandbox.Blocking(35), finish, counting)

@@ -12,17 +12,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("Scaling", func() {
 	It("takes idle pods first, keeps runs at zero replicas, and goes on with them", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(4), testbed.Lingering(35), roomy)
+		workload, pods := deploy(ctx, testcluster.Replicas(4), testcluster.Lingering(35), roomy)
 		must(sandbox.StartRuns(ctx, 3, pods[1]))
 		startRuns(ctx, 7, pods[2])
 
 		must(sandbox.Kubectl(ctx, "scale", "aw/"+workload.Name, "--replicas", "2"))
-		Expect(testbed.Names(must(sandbox.AwaitPods(ctx, 2)))).To(Equal(testbed.Names(pods[1:3])))
+		Expect(testcluster.Names(must(sandbox.AwaitPods(ctx, 2)))).To(Equal(testcluster.Names(pods[1:3])))
 
 		must(sandbox.Kubectl(ctx, "scale", "aw/"+workload.Name, "--replicas", "0"))
 		must(sandbox.AwaitPods(ctx, 0))
@@ -50,7 +50,7 @@ var _ = Describe("Scaling", func() {
 	})
 
 	It("drains a deleted workload, and resumes its runs when it is created again", func(ctx context.Context) {
-		changes := []testbed.Change{two, testbed.Lingering(15), roomy}
+		changes := []testcluster.Change{two, testcluster.Lingering(15), roomy}
 		workload, pods := deploy(ctx, changes...)
 		startRuns(ctx, 3, pods...)
 		Expect(sandbox.Delete(ctx, workload)).To(Succeed())

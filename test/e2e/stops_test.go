@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podspec"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // underAShell makes PID 1 a shell that passes no signal on.
@@ -28,15 +28,15 @@ func underAShell(s *spec) {
 	agent := &pod.Containers[0]
 	agent.VolumeMounts = []corev1.VolumeMount{{Name: "bin", MountPath: "/app"}}
 	pod.InitContainers = []corev1.Container{{
-		Name: "install", Image: testbed.QuirkyAgentImage, Args: []string{"/app/agent"},
+		Name: "install", Image: testcluster.QuirkyAgentImage, Args: []string{"/app/agent"},
 		VolumeMounts: agent.VolumeMounts, SecurityContext: agent.SecurityContext,
 	}}
-	agent.Image, agent.Command = testbed.BusyboxImage, []string{"/bin/sh", "-c", "/app/agent; exit 1"}
+	agent.Image, agent.Command = testcluster.BusyboxImage, []string{"/bin/sh", "-c", "/app/agent; exit 1"}
 }
 
 var _ = Describe("A pod", func() {
-	DescribeTable("that is deleted hands off every run", func(ctx context.Context, change testbed.Change) {
-		workload, pods := deploy(ctx, two, testbed.Lingering(15), change)
+	DescribeTable("that is deleted hands off every run", func(ctx context.Context, change testcluster.Change) {
+		workload, pods := deploy(ctx, two, testcluster.Lingering(15), change)
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Delete(ctx, &pods[0])).To(Succeed())
 		Expect(recordOf(ctx, workload, pods[0])).To(And(HaveField("Reason", "Terminated"), counted("HandedOff", 3)))
@@ -44,18 +44,18 @@ var _ = Describe("A pod", func() {
 	},
 		Entry("from an image with no shell", roomy),
 		Entry("under a shell that swallows SIGTERM", underAShell),
-		Entry("on SIGTERM alone, when the template has its own preStop", testbed.Agent(func(agent *corev1.Container) {
+		Entry("on SIGTERM alone, when the template has its own preStop", testcluster.Agent(func(agent *corev1.Container) {
 			agent.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{
-				HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(testbed.AgentPort)},
+				HTTPGet: &corev1.HTTPGetAction{Path: "/ready", Port: intstr.FromInt32(testcluster.AgentPort)},
 			}}
 		})),
 	)
 
 	DescribeTable("keeps serving, and repeats no step, when only its agent is restarted",
 		func(ctx context.Context, restart func(context.Context, corev1.Pod)) {
-			workload, pods := deploy(ctx, one, roomy, testbed.Lingering(15), testbed.Agent(func(agent *corev1.Container) {
+			workload, pods := deploy(ctx, one, roomy, testcluster.Lingering(15), testcluster.Agent(func(agent *corev1.Container) {
 				agent.LivenessProbe = &corev1.Probe{
-					ProbeHandler:        corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(testbed.AgentPort)}},
+					ProbeHandler:        corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromInt32(testcluster.AgentPort)}},
 					InitialDelaySeconds: 5, PeriodSeconds: 1, TimeoutSeconds: 10,
 				}
 			}))
@@ -64,18 +64,18 @@ var _ = Describe("A pod", func() {
 			Eventually(ctx, current(pods[0])).Should(haveRestarted("ContainerStatuses", 1))
 			Expect(expectNothingRepeated(ctx).Runs).To(HaveEach(stayedOn(pods[0])))
 			Expect(describeRun(pods[0], ids[0])(ctx)).To(And(counted("Handoffs", 1), counted("Crashes", 0)))
-			Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+			Expect(testcluster.Names(settle(ctx, workload))).To(Equal(testcluster.Names(pods)))
 		},
 		Entry("by a liveness probe", func(ctx context.Context, pod corev1.Pod) {
 			must(sandbox.Request(pod, http.MethodPost, "/sicken").DoRaw(ctx))
 		}),
 		Entry("by SIGTERM with no hook", func(ctx context.Context, pod corev1.Pod) {
-			Expect(cluster.Signal(ctx, pod, testbed.AgentContainer, "TERM")).To(Succeed())
+			Expect(cluster.Signal(ctx, pod, testcluster.AgentContainer, "TERM")).To(Succeed())
 		}),
 	)
 
 	It("repeats nothing when its sidecar is killed in mid-step", func(ctx context.Context) {
-		_, pods := deploy(ctx, two, testbed.Lingering(12), lease("30s"))
+		_, pods := deploy(ctx, two, testcluster.Lingering(12), lease("30s"))
 		startRuns(ctx, 3, pods[0])
 		Expect(cluster.Signal(ctx, pods[0], podspec.SidecarName, "KILL")).To(Succeed())
 		Eventually(ctx, current(pods[0])).Should(haveRestarted("InitContainerStatuses", 1))
@@ -83,7 +83,7 @@ var _ = Describe("A pod", func() {
 	})
 
 	It("loses no acknowledged step when it is force-deleted", func(ctx context.Context) {
-		workload, pods := deploy(ctx, two, testbed.Lingering(12))
+		workload, pods := deploy(ctx, two, testcluster.Lingering(12))
 		startRuns(ctx, 3, pods[0])
 		Expect(sandbox.Delete(ctx, &pods[0], client.GracePeriodSeconds(0))).To(Succeed())
 		Expect(recordOf(ctx, workload, pods[0])).To(counted("Admitted", 3))
@@ -95,7 +95,7 @@ var _ = Describe("A pod", func() {
 		frozen := pods[0]
 		ids := startRuns(ctx, 3, frozen)
 		signal := func(name string) {
-			for _, container := range []string{testbed.AgentContainer, podspec.SidecarName} {
+			for _, container := range []string{testcluster.AgentContainer, podspec.SidecarName} {
 				Expect(cluster.Signal(ctx, frozen, container, name)).To(Succeed())
 			}
 		}
@@ -136,7 +136,7 @@ var _ = Describe("A run", func() {
 	})
 
 	It("is Held after it has killed its process maxCrashes times, and its neighbours complete", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(3), quirky, testbed.Steps(10))
+		workload, pods := deploy(ctx, testcluster.Replicas(3), quirky, testcluster.Steps(10))
 		must(sandbox.StartRuns(ctx, 2, pods...))
 		// It starts last, since no run can be started on a pod that it has killed. The witness does not wait for it.
 		const poison = "poison"
@@ -148,9 +148,9 @@ var _ = Describe("A run", func() {
 	})
 
 	DescribeTable("whose agent is killed follows runs.resume", func(ctx context.Context, resume v1alpha1.ResumePolicy, want v1alpha1.RunCounts) {
-		workload, pods := deploy(ctx, one, testbed.Steps(1000), func(s *spec) { s.Runs.Resume = resume })
+		workload, pods := deploy(ctx, one, testcluster.Steps(1000), func(s *spec) { s.Runs.Resume = resume })
 		startRuns(ctx, 2, pods...)
-		Expect(cluster.Signal(ctx, pods[0], testbed.AgentContainer, "KILL")).To(Succeed())
+		Expect(cluster.Signal(ctx, pods[0], testcluster.AgentContainer, "KILL")).To(Succeed())
 		Eventually(ctx, current(pods[0])).Should(haveRestarted("ContainerStatuses", 1))
 		Eventually(ctx, statusOf(workload)).Should(HaveField("Runs", Equal(&want)))
 		Expect(must(sandbox.Report(ctx)).Repeated).To(BeZero())

@@ -21,43 +21,43 @@ import (
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var (
-	cluster *testbed.Cluster
-	sandbox *testbed.Sandbox
+	cluster *testcluster.Cluster
+	sandbox *testcluster.Sandbox
 )
 
 func TestE2E(t *testing.T) {
 	RegisterFailHandler(Fail)
 	logf.SetLogger(GinkgoLogr)
-	SetDefaultEventuallyTimeout(testbed.Patience)
-	SetDefaultEventuallyPollingInterval(testbed.PollInterval)
+	SetDefaultEventuallyTimeout(testcluster.Patience)
+	SetDefaultEventuallyPollingInterval(testcluster.PollInterval)
 	EnforceDefaultTimeoutsWhenUsingContexts()
 	RunSpecs(t, "e2e")
 }
 
 var _ = SynchronizedBeforeSuite(func(ctx context.Context) {
-	cluster := must(testbed.Connect())
+	cluster := must(testcluster.Connect())
 	Expect(cluster.Install(ctx)).To(Succeed())
 
 	By("applying the installer again, which changes no Deployment")
-	generations := []string{"-n", testbed.OperatorNamespace, "get", "deployments", "-o", "jsonpath={.items[*].metadata.generation}"}
+	generations := []string{"-n", testcluster.OperatorNamespace, "get", "deployments", "-o", "jsonpath={.items[*].metadata.generation}"}
 	before := must(cluster.Kubectl(ctx, generations...))
 	must(cluster.Kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml")))
 	Expect(cluster.Kubectl(ctx, generations...)).To(Equal(before))
 
 	awaitGarbageCollector(ctx, cluster)
 }, func() {
-	cluster = must(testbed.Connect())
+	cluster = must(testcluster.Connect())
 })
 
 // awaitGarbageCollector waits until deleting a workload deletes what it owns.
 // The collector looks for new kinds of resource only every 30 s.
-func awaitGarbageCollector(ctx context.Context, cluster *testbed.Cluster) {
+func awaitGarbageCollector(ctx context.Context, cluster *testcluster.Cluster) {
 	box := must(cluster.NewSandbox(ctx, "collected"))
-	owner := must(box.Workload(testbed.Replicas(0)))
+	owner := must(box.Workload(testcluster.Replicas(0)))
 	Expect(box.Create(ctx, owner)).To(Succeed())
 	owned := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: box.Namespace, Name: "owned"}}
 	Expect(controllerutil.SetOwnerReference(owner, owned, box.Scheme())).To(Succeed())
@@ -78,7 +78,7 @@ var _ = JustAfterEach(func(ctx context.Context) {
 	if CurrentSpecReport().Failed() && sandbox != nil {
 		report, err := sandbox.Report(ctx)
 		GinkgoWriter.Printf("The witness saw %+v (error: %v)\n", report, err)
-		GinkgoWriter.Print(cluster.Diagnose(ctx, sandbox.Namespace), cluster.Diagnose(ctx, testbed.OperatorNamespace))
+		GinkgoWriter.Print(cluster.Diagnose(ctx, sandbox.Namespace), cluster.Diagnose(ctx, testcluster.OperatorNamespace))
 	}
 })
 
@@ -89,12 +89,12 @@ func must[T any](value T, err error) T {
 }
 
 // deploy creates the sample workload with the given changes, and waits until it serves.
-func deploy(ctx context.Context, changes ...testbed.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
+func deploy(ctx context.Context, changes ...testcluster.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
 	GinkgoHelper()
-	return deployFrom(ctx, testbed.Sample, changes...)
+	return deployFrom(ctx, testcluster.Sample, changes...)
 }
 
-func deployFrom(ctx context.Context, manifest string, changes ...testbed.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
+func deployFrom(ctx context.Context, manifest string, changes ...testcluster.Change) (*v1alpha1.AgentWorkload, []corev1.Pod) {
 	GinkgoHelper()
 	workload := must(sandbox.WorkloadFrom(manifest, changes...))
 	Expect(sandbox.Create(ctx, workload)).To(Succeed())

@@ -21,7 +21,7 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 	"github.com/agentdrain/agentdrain/test/upgrade"
 )
 
@@ -61,7 +61,7 @@ func (s *upgradeSite) SetStepTimeout(timeout time.Duration, resume string) {
 }
 
 // edit returns when the controller has seen the change.
-func (s *upgradeSite) edit(change testbed.Change) {
+func (s *upgradeSite) edit(change testcluster.Change) {
 	Expect(sandbox.Edit(s.ctx, s.workload, change)).To(Succeed())
 	Eventually(s.ctx, statusOf(s.workload)).Should(HaveField("Runs", Not(BeNil())))
 }
@@ -108,17 +108,17 @@ var _ = Describe("The released operator", Serial, func() {
 
 		By("installing the release on a new volume, since it cannot read today's schema")
 		DeferCleanup(func(ctx context.Context) {
-			keepingOff(ctx, testbed.SpareNode, func() { install(ctx, "dist/install.yaml") })
+			keepingOff(ctx, testcluster.SpareNode, func() { install(ctx, "dist/install.yaml") })
 		})
 		operator(ctx, "delete", controller, ledger, "--cascade=foreground")
 		// The release keeps no record of which database is the cluster's.
 		operator(ctx, "delete", "pvc/agentdrain-ledger", "configmap/agentdrain-database", "--ignore-not-found")
-		keepingOff(ctx, testbed.SpareNode, func() { install(ctx, filepath.Join(release, "dist/install.yaml")) })
+		keepingOff(ctx, testcluster.SpareNode, func() { install(ctx, filepath.Join(release, "dist/install.yaml")) })
 
 		By("putting runs in every state")
 		destination := upgrade.NewDestination()
-		workload, pods := deployFrom(ctx, filepath.Join(release, testbed.Sample), one, testbed.Image("agentdrain.local/scripted-agent:released"),
-			testbed.Env("LISTEN", ":8080"), testbed.Env("DESTINATION", serveToPods(ctx, destination)), lease("2m"),
+		workload, pods := deployFrom(ctx, filepath.Join(release, testcluster.Sample), one, testcluster.Image("agentdrain.local/scripted-agent:released"),
+			testcluster.Env("LISTEN", ":8080"), testcluster.Env("DESTINATION", serveToPods(ctx, destination)), lease("2m"),
 			// A step lasts until the spec lets it end.
 			func(s *spec) { s.Profile.LongestStep, s.Drain.FinishWindow, s.Drain.Propagation = "30m", "0s", "1s" })
 		site := &upgradeSite{ctx: ctx, workload: workload, pod: pods[0], admin: adminAPI(ctx, workload)}
@@ -128,10 +128,10 @@ var _ = Describe("The released operator", Serial, func() {
 
 		By("applying today's installer")
 		scenario.StartRestless()
-		releasedLedger := kubectl(ctx, "-n", testbed.OperatorNamespace, "get", "pods", "-l", "app.kubernetes.io/name=agentdrain-ledger", "-o", "name")
-		keepingOff(ctx, testbed.SpareNode, func() {
+		releasedLedger := kubectl(ctx, "-n", testcluster.OperatorNamespace, "get", "pods", "-l", "app.kubernetes.io/name=agentdrain-ledger", "-o", "name")
+		keepingOff(ctx, testcluster.SpareNode, func() {
 			kubectl(ctx, "apply", "-f", cluster.Path("dist/install.yaml"))
-			operator(ctx, "wait", "--for=delete", strings.TrimSpace(releasedLedger), "--timeout", testbed.Patience.String())
+			operator(ctx, "wait", "--for=delete", strings.TrimSpace(releasedLedger), "--timeout", testcluster.Patience.String())
 			scenario.Open(upgrade.Outage)
 			awaitOperator(ctx)
 		})

@@ -13,13 +13,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 var _ = Describe("A workload", func() {
 	It("shows its budget in status, and sets it on the pods", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(1), func(spec *v1alpha1.AgentWorkloadSpec) {
+		workload, pods := deploy(ctx, testcluster.Replicas(1), func(spec *v1alpha1.AgentWorkloadSpec) {
 			spec.Profile = v1alpha1.Profile{RunDuration: v1alpha1.RunDuration{P50: "10s", P99: "20s"}, LongestStep: "7s"}
 		})
 
@@ -35,7 +35,7 @@ var _ = Describe("A workload", func() {
 	It("is not drained by another pod that calls its hooks", func(ctx context.Context) {
 		workload, pods := deploy(ctx, one)
 		port := "http://" + net.JoinHostPort(pods[0].Status.PodIP, strconv.Itoa(podconfig.KubeletPort))
-		outside, caller := startOutsider(ctx, testbed.BusyboxImage)
+		outside, caller := startOutsider(ctx, testcluster.BusyboxImage)
 		get := func(path string) error {
 			_, err := outside.Kubectl(ctx, "exec", caller.Name, "--", "/bin/wget", "-qO-", port+path)
 			return err
@@ -48,15 +48,15 @@ var _ = Describe("A workload", func() {
 
 		// A pod that has begun to drain fails this probe at once.
 		Expect(get(podconfig.ReadyPath)).To(Succeed())
-		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+		Expect(testcluster.Names(settle(ctx, workload))).To(Equal(testcluster.Names(pods)))
 		Expect(workload.Status.Drains).To(BeEmpty())
 	})
 
 	It("shows an invalid template in Stalled, and harms no pod", func(ctx context.Context) {
-		workload, pods := deploy(ctx, testbed.Replicas(2), testbed.Lingering(15))
+		workload, pods := deploy(ctx, testcluster.Replicas(2), testcluster.Lingering(15))
 		startRuns(ctx, 2, pods...)
 
-		Expect(sandbox.Edit(ctx, workload, testbed.Agent(func(agent *corev1.Container) {
+		Expect(sandbox.Edit(ctx, workload, testcluster.Agent(func(agent *corev1.Container) {
 			agent.VolumeMounts = []corev1.VolumeMount{{Name: "undeclared", MountPath: "/data"}}
 		}))).To(Succeed())
 
@@ -66,10 +66,10 @@ var _ = Describe("A workload", func() {
 		report := must(sandbox.AwaitRuns(ctx))
 		Expect(report.Repeated).To(BeZero())
 		Expect(report.Runs).To(HaveEach(HaveField("Hosts", HaveLen(1))))
-		Expect(testbed.Names(must(sandbox.AwaitPods(ctx, 2)))).To(Equal(testbed.Names(pods)))
+		Expect(testcluster.Names(must(sandbox.AwaitPods(ctx, 2)))).To(Equal(testcluster.Names(pods)))
 
 		By("mending the template")
-		Expect(sandbox.Edit(ctx, workload, testbed.Agent(func(agent *corev1.Container) { agent.VolumeMounts = nil }))).To(Succeed())
-		Expect(testbed.Names(settle(ctx, workload))).To(Equal(testbed.Names(pods)))
+		Expect(sandbox.Edit(ctx, workload, testcluster.Agent(func(agent *corev1.Container) { agent.VolumeMounts = nil }))).To(Succeed())
+		Expect(testcluster.Names(settle(ctx, workload))).To(Equal(testcluster.Names(pods)))
 	})
 })

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -45,11 +45,11 @@ func mint(as *kubernetes.Clientset, namespace, account string, audiences ...stri
 func adminToken(namespace, account string) string {
 	GinkgoHelper()
 	Expect(client.IgnoreAlreadyExists(api.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: account}}))).To(Succeed())
-	return must(mint(clientset, namespace, account, admin.Audience))
+	return must(mint(clientset, namespace, account, runsapi.Audience))
 }
 
 func (w *world) operatorToken() string {
-	return adminToken(w.key.Namespace, admin.OperatorAccount(w.key.Name))
+	return adminToken(w.key.Namespace, runsapi.OperatorAccount(w.key.Name))
 }
 
 // call takes a method, a space and a verb.
@@ -106,7 +106,7 @@ var _ = Describe("The admin API", func() {
 
 	It("takes no token but one for its own audience", func() {
 		pod := w.deploy(1)[0]
-		account := admin.OperatorAccount(w.key.Name)
+		account := runsapi.OperatorAccount(w.key.Name)
 		w.mustCall(w.operatorToken(), "GET list", "")
 		for what, token := range map[string]string{
 			"none":             "",
@@ -120,13 +120,13 @@ var _ = Describe("The admin API", func() {
 
 	It("gives each caller the verbs that RBAC does, at zero replicas", func() {
 		w.deploy(0)
-		here, operator := w.key.Namespace, admin.OperatorAccount(w.key.Name)
+		here, operator := w.key.Namespace, runsapi.OperatorAccount(w.key.Name)
 		w.mustCall(w.operatorToken(), adminCalls["submit"], "")
 
 		expectRights(here, "default")
-		expectRights(here, admin.ViewerAccount(w.key.Name), viewing...)
+		expectRights(here, runsapi.ViewerAccount(w.key.Name), viewing...)
 		expectRights(here, operator, operating...)
-		expectRights(here, admin.OperatorAccount("another"))
+		expectRights(here, runsapi.OperatorAccount("another"))
 		expectRights(newNamespace(), operator)
 		expectRights(operatorNamespace, "agentdrain-controller")
 		expectRights(operatorNamespace, "agentdrain-admin", append([]string{"adopt"}, operating...)...)
@@ -159,12 +159,12 @@ var _ = Describe("The admin API", func() {
 
 	It("lets a user with a client certificate manage runs at zero replicas, by minting a token", func() {
 		w.deploy(0)
-		account := admin.OperatorAccount(w.key.Name)
+		account := runsapi.OperatorAccount(w.key.Name)
 		w.operatorToken()
 		certified := must(env.AddUser(envtest.User{Name: "on-call"}, nil)).Config()
 		Expect(certified.CertData).NotTo(BeEmpty())
 		user := kubernetes.NewForConfigOrDie(certified)
-		ask := func() (string, error) { return mint(user, w.key.Namespace, account, admin.Audience) }
+		ask := func() (string, error) { return mint(user, w.key.Namespace, account, runsapi.Audience) }
 		Expect(ask()).Error().To(Satisfy(apierrors.IsForbidden))
 
 		w.grant(rbacv1.Subject{Kind: "User", Name: "on-call"}, rbacv1.PolicyRule{

@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/ledger"
-	"github.com/agentdrain/agentdrain/internal/ledger/archive"
 	"github.com/agentdrain/agentdrain/internal/ledger/binding"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // database is somewhere to keep runs, and what a ledger's pod needs to use it.
@@ -142,12 +142,12 @@ func (w *operatorWorld) secondLedger(on database) *testbed.Ledger {
 func (w *operatorWorld) record() *corev1.ConfigMap {
 	GinkgoHelper()
 	record := &corev1.ConfigMap{}
-	Expect(client.IgnoreNotFound(api.Get(ctx, client.ObjectKey{Namespace: w.home, Name: control.RecordName}, record))).To(Succeed())
+	Expect(client.IgnoreNotFound(api.Get(ctx, client.ObjectKey{Namespace: w.home, Name: controllerrpc.RecordName}, record))).To(Succeed())
 	return record
 }
 
 func (w *operatorWorld) refusalOf(l *testbed.Ledger) string {
-	return w.record().Data[control.RefusalPrefix+w.ledgerPods[l].Name]
+	return w.record().Data[controllerrpc.RefusalPrefix+w.ledgerPods[l].Name]
 }
 
 func (w *operatorWorld) accept(identity string) {
@@ -194,7 +194,7 @@ var _ = DescribeTableSubtree("A ledger's database", func(startStore func() func(
 
 		w.serveFrom(own)
 		Expect(w.ledger.Scrape()).To(ContainSubstring("agentdrain_ledger_wrong_database 0"))
-		Expect(w.record().Data).NotTo(HaveKey(HavePrefix(control.RefusalPrefix)))
+		Expect(w.record().Data).NotTo(HaveKey(HavePrefix(controllerrpc.RefusalPrefix)))
 		Expect(w.settle()).To(HaveExactElements(pod))
 		w.complete("r")
 		Expect(w.path("r")).To(HaveExactElements(pod))

@@ -13,7 +13,7 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/rollout/rollouttest"
+	"github.com/agentdrain/agentdrain/test/statusrules"
 )
 
 // verdict is what kstatus, and so Helm and Flux, and what Argo CD make of a workload.
@@ -29,7 +29,7 @@ func checkStatus(object *unstructured.Unstructured) error {
 		return err
 	}
 	if workload.Status.ObservedGeneration == workload.Generation {
-		if err := rollouttest.CheckStatus(&workload.Status, *workload.Spec.Replicas); err != nil {
+		if err := statusrules.CheckStatus(&workload.Status, *workload.Spec.Replicas); err != nil {
 			return err
 		}
 	}

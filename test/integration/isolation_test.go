@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // recreateNamespace does the namespace controller's work too, since envtest runs none.

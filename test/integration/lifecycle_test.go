@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/rollout/rollouttest"
+	"github.com/agentdrain/agentdrain/test/statusrules"
 )
 
 var _ = Describe("A workload", func() {
@@ -70,7 +70,7 @@ var _ = Describe("A workload", func() {
 		Eventually(w.status).Should(HaveField("Observed.Runs", int64(2)))
 		Expect(time.ParseDuration(w.status().Observed.LongestStep)).To(BeNumerically(">=", stepTime))
 
-		w.change(func(s *spec) { s.Profile = rollouttest.Workload().Spec.Profile })
+		w.change(func(s *spec) { s.Profile = statusrules.Workload().Spec.Profile })
 		Eventually(w.conditions).Should(haveCondition(v1alpha1.ConditionProfileAccurate, metav1.ConditionTrue, v1alpha1.ReasonWithinProfile))
 	})
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/ledger"
+	"github.com/agentdrain/agentdrain/internal/ledger/server"
 )
 
 // captures returns the first group of each match in a file.
@@ -52,7 +53,7 @@ var _ = Describe("Monitoring", func() {
 		w := newWorld()
 		prometheus := startPrometheus(program, map[string][]http.Handler{
 			// The second has no term, like a standby.
-			"agentdrain-ledger":     {w.ledger.Server.Metrics(), ledger.New(ledger.Options{}).Metrics()},
+			"agentdrain-ledger":     {w.ledger.Server.Metrics(), server.New(new(ledger.Ledger), nil, nil, nil).Metrics()},
 			"agentdrain-controller": {promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})},
 		})
 		fill := strings.NewReplacer(

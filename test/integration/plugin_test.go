@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/admin"
 	"github.com/agentdrain/agentdrain/internal/cli"
 	"github.com/agentdrain/agentdrain/internal/run"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
@@ -78,7 +78,7 @@ func (p plugin) do(line string, more ...string) string {
 
 func (p plugin) page(line string) (ids []string, next string) {
 	GinkgoHelper()
-	var page admin.Page
+	var page runsapi.Page
 	Expect(json.Unmarshal([]byte(p.do(line+" -o json")), &page)).To(Succeed())
 	for _, r := range page.Runs {
 		ids = append(ids, r.ID)
@@ -206,7 +206,7 @@ var _ = Describe("The plugin", func() {
 		p.do("submit W r --handler ask")
 		Eventually(func() string { return p.do("describe W r") }).Should(And(
 			ContainSubstring("Parked"), ContainSubstring("  | refund $5?\n  | \\x1b[2J\n"), ContainSubstring("answer --key=refund")))
-		viewer := adminToken(p.key.Namespace, admin.ViewerAccount(p.key.Name))
+		viewer := adminToken(p.key.Namespace, runsapi.ViewerAccount(p.key.Name))
 		Expect(p.mustCall(viewer, "GET show?run=r", "")).To(And(ContainSubstring(`"key":"refund"`), Not(ContainSubstring("$5"))))
 
 		Expect(p.do("answer W r --key refund --data yes")).To(HavePrefix("Answered."))
@@ -222,7 +222,7 @@ var _ = Describe("The plugin", func() {
 		Expect(api.List(ctx, accounts, client.InNamespace(p.key.Namespace))).To(Succeed())
 		Expect(accounts.Items).To(ConsistOf(HaveField("Name", "default")))
 
-		onCall, viewer := p, admin.ViewerAccount(p.key.Name)
+		onCall, viewer := p, runsapi.ViewerAccount(p.key.Name)
 		onCall.user = "on-call"
 		Expect(onCall.exits(cli.ExitForbidden, "runs W")).To(ContainSubstring("create serviceaccounts/token for " + viewer))
 		p.grant(rbacv1.Subject{Kind: "User", Name: onCall.user}, rbacv1.PolicyRule{
@@ -231,7 +231,7 @@ var _ = Describe("The plugin", func() {
 		Eventually(func() string { return onCall.exits(cli.ExitForbidden, "runs W") }).Should(ContainSubstring("create serviceaccount " + viewer))
 		p.do("runs W")
 		Expect(onCall.do("runs W")).To(Equal("No runs found.\n"))
-		Expect(onCall.exits(cli.ExitForbidden, "stop W --all")).To(ContainSubstring(admin.OperatorAccount(p.key.Name)))
+		Expect(onCall.exits(cli.ExitForbidden, "stop W --all")).To(ContainSubstring(runsapi.OperatorAccount(p.key.Name)))
 		Expect(onCall.exits(cli.ExitForbidden, "adopt W")).To(ContainSubstring("agentdrain-admin"))
 		Expect(p.do("adopt W")).To(HavePrefix("Adopted 0 runs."))
 		Expect(p.do("__complete status", "")).To(HavePrefix(p.key.Name + "\n"))

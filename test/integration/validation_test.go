@@ -15,13 +15,13 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/controller"
-	"github.com/agentdrain/agentdrain/internal/rollout/rollouttest"
+	"github.com/agentdrain/agentdrain/test/statusrules"
 )
 
 // tryApply merges YAML into a valid workload, and creates that by dry run.
 func tryApply(change string) error {
 	GinkgoHelper()
-	valid := rollouttest.Workload()
+	valid := statusrules.Workload()
 	valid.Namespace = metav1.NamespaceDefault
 	valid.SetGroupVersionKind(v1alpha1.WorkloadKind)
 	base, err := json.Marshal(valid)
@@ -84,7 +84,7 @@ var _ = Describe("The resource", func() {
 	)
 
 	It("gets the same defaults from the API server as from Default, and is not ready before it is seen", func() {
-		stored := rollouttest.Workload()
+		stored := statusrules.Workload()
 		stored.Namespace = newNamespace()
 		offline := stored.Spec.DeepCopy()
 		offline.Default()

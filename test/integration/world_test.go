@@ -27,10 +27,10 @@ import (
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
 	"github.com/agentdrain/agentdrain/internal/controller"
-	"github.com/agentdrain/agentdrain/internal/ledger/kubeauth"
-	"github.com/agentdrain/agentdrain/internal/podspec"
-	"github.com/agentdrain/agentdrain/internal/rollout/rollouttest"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/internal/ledger/server/kubeauth"
+	"github.com/agentdrain/agentdrain/test/statusrules"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 type spec = v1alpha1.AgentWorkloadSpec
@@ -54,7 +54,7 @@ type world struct {
 func newWorld() *world {
 	GinkgoHelper()
 	namespace := newNamespace()
-	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: rollouttest.Workload().Name}}
+	w := &world{witness: newWitness(), key: client.ObjectKey{Namespace: namespace, Name: statusrules.Workload().Name}}
 	reviewer, err := kubeauth.NewReviewer(w.ledgerConfig())
 	Expect(err).NotTo(HaveOccurred())
 	w.ledger = testbed.StartLedger(GinkgoT(), testbed.LedgerOptions{Reviewer: reviewer})
@@ -166,7 +166,7 @@ var fromCache = &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0
 // create applies a workload, and does not wait for it.
 func (w *world) create(changes ...func(*spec)) {
 	GinkgoHelper()
-	workload := rollouttest.Workload()
+	workload := statusrules.Workload()
 	workload.Namespace = w.key.Namespace
 	workload.Spec.Drain.Propagation = "50ms"
 	for _, change := range changes {
@@ -266,7 +266,7 @@ func (w *world) pod(name string) *corev1.Pod {
 // tryPod creates a plain pod by dry run, to see whether admission has caught up with a change.
 func (w *world) tryPod() error {
 	return api.Create(ctx, &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: w.key.Namespace, Name: "probe"}, Spec: rollouttest.Workload().Spec.Template.Spec,
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.key.Namespace, Name: "probe"}, Spec: statusrules.Workload().Spec.Template.Spec,
 	}, client.DryRunAll)
 }
 

@@ -11,11 +11,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/ledger/archive"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 type opener = func() (store.Database, error)

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // directAgent has no relay between it, its sidecar and the ledger.

@@ -13,7 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/agentdrain/agentdrain/internal/protocol"
+	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
 // callStream speaks the call stream with no SDK.
@@ -129,7 +129,7 @@ func TestAnOutageFillsOnlySoMuchOfASidecar(t *testing.T) {
 	w := newWorld(t, longLease)
 	a := w.pod()
 	w.ledger.Stop()
-	s, state := a.openCalls(), strings.Repeat("x", protocol.MaxFrame-100)
+	s, state := a.openCalls(), strings.Repeat("x", loopback.MaxFrame-100)
 	for tag := 1; tag <= 1000; tag++ {
 		s.send(tag, "/v1/runs/r/checkpoint?epoch=1&seq=1", state)
 	}
@@ -144,7 +144,7 @@ func TestRunsThatShareAStreamGetTheirOwnReplies(t *testing.T) {
 		turn := a.start(fmt.Sprint(i))
 		runs.Go(func() error {
 			// The sizes straddle the limit of a frame.
-			for size := protocol.MaxFrame - 48; size < protocol.MaxFrame-32; size++ {
+			for size := loopback.MaxFrame - 48; size < loopback.MaxFrame-32; size++ {
 				if err := turn.Checkpoint(w.ctx, noise(size+i)); err != nil {
 					return err
 				}
@@ -154,7 +154,7 @@ func TestRunsThatShareAStreamGetTheirOwnReplies(t *testing.T) {
 	}
 	w.Expect(runs.Wait()).To(Succeed())
 	for i := range 16 {
-		a.expectPart(fmt.Sprintf("/v1/runs/%d/state", i), noise(protocol.MaxFrame-33+i))
+		a.expectPart(fmt.Sprintf("/v1/runs/%d/state", i), noise(loopback.MaxFrame-33+i))
 	}
 }
 

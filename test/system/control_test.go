@@ -10,7 +10,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/admin"
+	"github.com/agentdrain/agentdrain/api/runsapi"
 	"github.com/agentdrain/agentdrain/internal/run"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
@@ -145,9 +145,9 @@ func TestListsAreFilteredAndPaged(t *testing.T) {
 	}
 	w.admin(http.MethodPost, "cancel?run=4", "")
 	list := func(query string) (ids []string) {
-		for page := (admin.Page{Continue: "0"}); page.Continue != ""; {
+		for page := (runsapi.Page{Continue: "0"}); page.Continue != ""; {
 			reply := w.admin(http.MethodGet, "list?limit=2&continue="+page.Continue+query, "")
-			page = admin.Page{}
+			page = runsapi.Page{}
 			w.Expect(json.Unmarshal([]byte(reply.Body), &page)).To(Succeed())
 			for _, info := range page.Runs {
 				ids = append(ids, info.ID)

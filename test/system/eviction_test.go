@@ -12,10 +12,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // callHook calls one of a pod's preStop hooks, and yields its status when it returns.
@@ -38,7 +38,7 @@ func TestAHelperIsHeldUntilTheRunsHaveLeft(t *testing.T) {
 
 func TestAHelperThatRestartsAloneWaitsForNoRunAndMovesNone(t *testing.T) {
 	w := newWorld(t)
-	w.Terms.SafePoint, w.Terms.PreStop = time.Hour, 2*time.Hour
+	w.Settings.SafePoint, w.Settings.PreStop = time.Hour, 2*time.Hour
 	a := w.pod()
 	w.servingPod()
 	turn := a.start("r")
@@ -50,10 +50,10 @@ func TestAHelperThatRestartsAloneWaitsForNoRunAndMovesNone(t *testing.T) {
 
 func TestASidecarLearnsOfAShortenedGracePeriodFromTheLedger(t *testing.T) {
 	w := newWorld(t)
-	w.Terms.PreStop = time.Hour
+	w.Settings.PreStop = time.Hour
 	a := w.pod()
 	turn := a.start("r")
-	a.Declare(func(d *run.PodDeclaration) { d.Terms.PreStop = time.Second })
+	a.Declare(func(d *run.PodDeclaration) { d.Settings.PreStop = time.Second })
 	// The controller says nothing of the stop itself.
 	w.Eventually(async(func() error { a.PreStop(w.ctx); return nil })).Should(Receive())
 	w.Eventually(turn.stopped).Should(MatchError(agentdrain.ErrFenced))
@@ -76,7 +76,7 @@ func (w *world) closedPort() int {
 }
 
 func (w *world) gaugePod(port int) *testbed.Pod {
-	w.Terms.Mode, w.Terms.Gauge, w.Terms.PreStop = run.ModeFinish, true, time.Hour
+	w.Settings.Mode, w.Settings.Gauge, w.Settings.PreStop = run.ModeFinish, true, time.Hour
 	return w.StartPod(func(c *podconfig.Config) {
 		c.InFlight = &podconfig.Gauge{Endpoint: podconfig.Endpoint{Port: port, Path: "/metrics"}, Metric: "jobs"}
 		c.Notify = &podconfig.Endpoint{Port: port, Path: "/stop"}

@@ -8,9 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/postgres"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // pair is a world with two ledgers on Postgres. Its pods reach the standby.

@@ -10,9 +10,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // worker is an unmodified app that counts its own work.
@@ -38,7 +38,7 @@ func (w *world) worker(metrics string) *worker {
 	app.server = httptest.NewServer(mux)
 	w.t.Cleanup(app.server.Close)
 	port := app.server.Listener.Addr().(*net.TCPAddr).Port
-	w.Terms.Mode, w.Terms.Gauge = run.ModeFinish, true
+	w.Settings.Mode, w.Settings.Gauge = run.ModeFinish, true
 	app.Pod = w.StartPod(func(c *podconfig.Config) {
 		c.InFlight = &podconfig.Gauge{Endpoint: podconfig.Endpoint{Port: port, Path: "/metrics"}, Metric: "jobs"}
 		c.Notify = &podconfig.Endpoint{Port: port, Path: "/stop"}

@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
 
@@ -66,12 +66,12 @@ func TestALostAssignmentIsDeliveredOnReconnect(t *testing.T) {
 
 func TestADrainingPodAdmitsOnlyDuringPropagation(t *testing.T) {
 	w := newWorld(t)
-	w.Terms.Propagation = time.Hour
+	w.Settings.Propagation = time.Hour
 	patient := w.pod()
 	patient.Drain()
 	w.Expect(patient.start("late").ID).To(Equal("late"))
 
-	w.Terms.Propagation = 0
+	w.Settings.Propagation = 0
 	prompt := w.pod()
 	turn := prompt.start("r")
 	prompt.Drain()
@@ -98,7 +98,7 @@ func TestThePreStopHookHoldsUntilTheRunsHaveLeft(t *testing.T) {
 
 func TestARunWithNoSafePointInTimeIsFenced(t *testing.T) {
 	w := newWorld(t)
-	w.Terms.PreStop = 200 * time.Millisecond
+	w.Settings.PreStop = 200 * time.Millisecond
 	a, b := w.pod(), w.pod()
 	turn := a.start("r")
 	w.Expect(turn.checkpoint("1")).To(Succeed())
@@ -176,7 +176,7 @@ func TestAStoppingLedgerWaitsForEvictedAgents(t *testing.T) {
 
 func TestARunThatIsDeclaredLongDoesNotWaitOutTheFinishWindow(t *testing.T) {
 	w := newWorld(t)
-	w.Terms.FinishWindow = time.Hour
+	w.Settings.FinishWindow = time.Hour
 	old, successor := w.pod(), w.servingPod()
 	short, long := old.start("short"), old.start("long", agentdrain.Expected(2*time.Hour))
 	old.Drain()

@@ -10,11 +10,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/control"
-	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // neighbour is another workload on the same ledger.
@@ -55,7 +55,7 @@ func TestOnlyADeclaredPodOrTheControllerGetsIn(t *testing.T) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(w.ledger.CertPEM)
-	w.Expect(control.NewClient(w.ledger.Control.Address(), pki.ClientTLS(roots)).Declare(w.ctx, run.Declaration{})).
+	w.Expect(controllerrpc.NewClient(w.ledger.Control.Address(), pki.ClientTLS(roots)).Declare(w.ctx, run.Declaration{})).
 		Error().To(MatchError(ContainSubstring("403")))
 }
 

@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/ledgerpb"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/wire"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 )
 
@@ -32,8 +32,8 @@ func TestCheckpointsOfEverySizeComeBackWhole(t *testing.T) {
 	a := w.pod()
 	turn := a.start("r")
 	for _, state := range [][]byte{
-		noise(wire.InlineLimit), noise(wire.InlineLimit + 1), noise(1 << 20), noise(100), noise(1 << 20),
-		bytes.Repeat([]byte("the same "), 1<<17), noise(wire.InlineLimit + 1 + wire.PieceSize),
+		noise(ledgerpb.InlineLimit), noise(ledgerpb.InlineLimit + 1), noise(1 << 20), noise(100), noise(1 << 20),
+		bytes.Repeat([]byte("the same "), 1<<17), noise(ledgerpb.InlineLimit + 1 + ledgerpb.PieceSize),
 	} {
 		w.Expect(turn.Checkpoint(w.ctx, state)).To(Succeed())
 		a.expectPart("/v1/runs/r/state", state)

@@ -34,7 +34,7 @@ func TestOneGoroutineOpensSeveralQuestionsBeforeItParks(t *testing.T) {
 func TestACallInsideAnEffectNeverWaitsForThatEffect(t *testing.T) {
 	w := newWorld(t)
 	// A checkpoint that waited for its own effect would outlast the test.
-	w.Terms.SafePoint, w.Terms.PreStop = time.Hour, 2*time.Hour
+	w.Settings.SafePoint, w.Settings.PreStop = time.Hour, 2*time.Hour
 	a := w.pod()
 	turn := a.start("r")
 	w.Expect(turn.Effect(w.ctx, "upload", func(ctx context.Context, _ string) ([]byte, error) {

@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/podconfig"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 func (w *world) command(program string, args ...string) *exec.Cmd {
@@ -53,7 +53,7 @@ func (w *world) startProcess(program string, fronts []*testbed.Relay, env ...str
 	return stop
 }
 
-// The released cmd/ledger and cmd/sidecar serve only in a pod. Its test/chaos/part runs the same code on given ports.
+// The released cmd/ledger and cmd/sidecar serve only in a pod. Its test/chaos/member runs the same code on given ports.
 func (w *world) startReleasedLedger() (stop func()) {
 	return w.startProcess("part", []*testbed.Relay{w.ledger.Pods, w.ledger.Control, w.ledger.Admin}, "ROLE=ledger", "NAME=released ledger",
 		"DATABASE="+w.database.location(), "CA_CERT="+string(w.ledger.CertPEM), "CA_KEY="+string(w.ledger.KeyPEM))

@@ -8,11 +8,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/ledger/archive"
-	"github.com/agentdrain/agentdrain/internal/ledger/postgres"
-	"github.com/agentdrain/agentdrain/internal/ledger/sqlite"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/archive"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/postgres"
+	"github.com/agentdrain/agentdrain/internal/ledger/store/sqlite"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 const (

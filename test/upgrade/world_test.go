@@ -13,10 +13,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/ledger"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/ledger/server"
 	"github.com/agentdrain/agentdrain/internal/run"
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
+	"github.com/agentdrain/agentdrain/test/testbed"
 	"github.com/agentdrain/agentdrain/test/upgrade"
 )
 
@@ -70,7 +70,7 @@ func (w *world) startTodaysLedger() {
 }
 
 // bareTokens takes a pod's UID for its token, as the released test programs do.
-type bareTokens struct{ ledger.Reviewer }
+type bareTokens struct{ server.Reviewer }
 
 func (bareTokens) PodOf(_ context.Context, token string) (string, error) { return token, nil }
 
@@ -83,7 +83,7 @@ func (w *world) todaysSidecar(uid string, config podconfig.Config) (string, func
 func (w *world) deploy(start startSidecar) {
 	// No step of the test waits for a lease or a cutoff.
 	w.workload = w.ledger.NewWorkload(w.t, workload.Name, func(p *run.Policy) { p.Lease = time.Hour })
-	w.workload.Terms.SafePoint, w.workload.Terms.PreStop = time.Hour, 2*time.Hour
+	w.workload.Settings.SafePoint, w.workload.Settings.PreStop = time.Hour, 2*time.Hour
 	w.startPod(start)
 }
 

@@ -79,7 +79,8 @@ func (g *Gate) findDependent(ctx context.Context, record record) (bool, error) {
 				return true, nil
 			}
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return false, nil
 		}
 	}

@@ -3,7 +3,7 @@ package binding
 import (
 	"fmt"
 
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 )
 
@@ -37,7 +37,7 @@ func (s situation) decide() (refusal string) {
 		return fmt.Sprintf("The ledger is on %s, but %s. It serves nothing, so agents wait and lose nothing. "+
 			"Bring that database back, or move or restore its data into this one. If it is lost for good, give up its runs with: "+
 			"kubectl -n %s annotate --overwrite configmap %s %s=%s",
-			s.describeOwn(), s.describeExpected(), s.self.namespace, control.RecordName, AcceptAnnotation, s.database.ID)
+			s.describeOwn(), s.describeExpected(), s.self.namespace, controllerrpc.RecordName, AcceptAnnotation, s.database.ID)
 	case rival != nil:
 		return fmt.Sprintf("The ledger is on %s, and waits because pod %s may be serving another, on %s. To change the database, run "+
 			"`kubectl -n %s delete deployment agentdrain-ledger` and install again. To keep it, apply the last installer again.",

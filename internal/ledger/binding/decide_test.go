@@ -7,7 +7,7 @@ import (
 	"github.com/onsi/gomega/types"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 	"github.com/agentdrain/agentdrain/internal/ledger/store"
 )
 
@@ -25,7 +25,7 @@ func TestWhichDatabaseMayBeServed(t *testing.T) {
 		noWorkloads = func(s *situation) { s.hasDependents = false }
 		used        = func(s *situation) { s.database.Used = true }
 		filled      = func(s *situation) { s.database.Used, s.database.Successor = true, true }
-		itRefuses   = func(s *situation) { s.record.Data[control.RefusalPrefix+"other"] = "Its reason." }
+		itRefuses   = func(s *situation) { s.record.Data[controllerrpc.RefusalPrefix+"other"] = "Its reason." }
 
 		serves = BeEmpty()
 		wrong  = HaveSuffix("kubectl -n system annotate --overwrite configmap agentdrain-database agentdrain.dev/accept=new")

@@ -10,7 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/agentdrain/agentdrain/internal/control"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 )
 
 const (
@@ -24,7 +24,7 @@ type record struct{ corev1.ConfigMap }
 func (r record) database() string            { return r.Data[databaseKey] }
 func (r record) store() string               { return r.Data[storeKey] }
 func (r record) accepted() string            { return r.Annotations[AcceptAnnotation] }
-func (r record) refusalOf(pod string) string { return r.Data[control.RefusalPrefix+pod] }
+func (r record) refusalOf(pod string) string { return r.Data[controllerrpc.RefusalPrefix+pod] }
 
 // admitting returns the record that lets a ledger serve its database.
 func (r record) admitting(seen situation) record {
@@ -40,7 +40,7 @@ func (r record) admitting(seen situation) record {
 // refusing returns the record that says why a ledger does not serve.
 func (r record) refusing(seen situation, refusal string) record {
 	next := r.keepingRefusalsOf(seen.others)
-	next.Data[control.RefusalPrefix+seen.self.name] = refusal
+	next.Data[controllerrpc.RefusalPrefix+seen.self.name] = refusal
 	return next
 }
 
@@ -50,7 +50,7 @@ func (r record) keepingRefusalsOf(pods []ledgerPod) record {
 	next.Data = map[string]string{databaseKey: r.database(), storeKey: r.store()}
 	for _, pod := range pods {
 		if refusal := r.refusalOf(pod.name); refusal != "" {
-			next.Data[control.RefusalPrefix+pod.name] = refusal
+			next.Data[controllerrpc.RefusalPrefix+pod.name] = refusal
 		}
 	}
 	return next
@@ -59,10 +59,10 @@ func (r record) keepingRefusalsOf(pods []ledgerPod) record {
 func (g *Gate) readRecord(ctx context.Context, patience time.Duration) (record, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	stored, err := g.core.ConfigMaps(g.Namespace).Get(ctx, control.RecordName, metav1.GetOptions{})
+	stored, err := g.core.ConfigMaps(g.Namespace).Get(ctx, controllerrpc.RecordName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		// It lacks the installers' labels, so that no tool prunes it as one of theirs.
-		return record{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: control.RecordName}}}, nil
+		return record{corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: controllerrpc.RecordName}}}, nil
 	} else if err != nil {
 		return record{}, err
 	}
@@ -78,7 +78,7 @@ func (g *Gate) writeRecord(ctx context.Context, last, next record) (err error) {
 		_, err = records.Update(ctx, &next.ConfigMap, metav1.UpdateOptions{})
 	}
 	if err != nil {
-		return fmt.Errorf("writing the ConfigMap %s: %w", control.RecordName, err)
+		return fmt.Errorf("writing the ConfigMap %s: %w", controllerrpc.RecordName, err)
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 )
 
 // WorkloadID is the ledger's own number for a workload.
@@ -39,7 +39,7 @@ func (b *Batch) record(value any) string {
 }
 
 // Save writes what has changed of a workload.
-func (b *Batch) Save(id WorkloadID, meta *run.Meta, changes run.Changes) {
+func (b *Batch) Save(id WorkloadID, meta *state.Meta, changes state.Changes) {
 	workload := int64(id)
 	if changes.Meta {
 		b.add(`INSERT INTO workloads (id, record) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = excluded.record`,
@@ -74,7 +74,7 @@ const (
 	whereRun  = ` WHERE workload = $1 AND id = $2`
 )
 
-func (b *Batch) saveRun(key Key, r run.Change) {
+func (b *Batch) saveRun(key Key, r state.Change) {
 	var ended any
 	if r.State.Ended() {
 		ended = r.Since.UnixMicro()

@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentdrain/agentdrain/internal/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// A chunk's ID is its hash, so that a run's next checkpoint finds the chunks of its last. Any
-// other part puts a random salt before that, and so shares its chunks with none.
+// The ID of a checkpoint's chunk is its hash, so that the next checkpoint can reuse it. Any other part puts a
+// random salt before the hash, so that its chunks are never shared.
 const saltSize = 8
 
 // ChunkID names a row of the table chunks, within a run.
@@ -37,7 +38,7 @@ func (b *Batch) PutChunks(key Key, chunks []Chunk) {
 func (b *Batch) RemoveChunks(key Key, ids []ChunkID) {
 	const remove = `DELETE FROM chunks` + ofRun + ` AND id = $3`
 	for _, id := range ids {
-		b.addSized(Statement{SQL: remove, Args: key.with([]byte(id)), Bytes: run.BytesPerWeight, Bulk: true})
+		b.addSized(Statement{SQL: remove, Args: key.with([]byte(id)), Bytes: state.BytesPerWeight, Bulk: true})
 	}
 }
 

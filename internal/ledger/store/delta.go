@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/agentdrain/agentdrain/internal/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/chunk"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 

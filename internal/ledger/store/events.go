@@ -48,7 +48,8 @@ func (s Store) Events(ctx context.Context, key Key, after int64, pageBytes int) 
 				return err
 			}
 			page = append(page, events[max(0, after+1-events[0].N):]...)
-			if pageBytes -= len(row); pageBytes <= 0 {
+			pageBytes -= len(row)
+			if pageBytes <= 0 {
 				return errFull
 			}
 			return nil
@@ -65,7 +66,8 @@ func decodeEvents(row []byte, last int64) (events []Event, err error) {
 		if n <= 0 || size > int64(len(row)-n) {
 			return nil, errors.New("a stored row of events is damaged")
 		}
-		if row = row[n:]; size < 0 {
+		row = row[n:]
+		if size < 0 {
 			events = append(events, Event{Reset: true, To: -1 - size})
 		} else {
 			events, row = append(events, Event{Data: row[:size]}), row[size:]

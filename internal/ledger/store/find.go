@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 )
 
 // Place names one of a run's parts or, with no Part, the run itself.
@@ -17,14 +17,15 @@ type Place struct {
 type Found []byte
 
 // Run returns a new copy of the run, or nil if there is none.
-func (f Found) Run() (r *run.Run, err error) {
+func (f Found) Run() (r *state.Run, err error) {
 	if f != nil {
 		err = json.Unmarshal(f, &r)
 	}
 	return r, err
 }
 
-// Find looks in many places with one round trip. It is for Commit's caller, and waits for no other reader.
+// Find looks in many places with one round trip, and waits for no other reader. Only the goroutine that commits
+// may call it.
 func (t *Term) Find(ctx context.Context, places []Place) ([]Found, error) {
 	found, queries := make([]Found, len(places)), make([]Query, len(places))
 	for i, place := range places {

@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/agentdrain/agentdrain/internal/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/chunk"
 )
 
 func FuzzPayload(f *testing.F) {

@@ -8,23 +8,24 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
 // Load reads everything that the ledger keeps in memory.
-func (s Store) Load(ctx context.Context) (map[WorkloadID]*run.Image, error) {
-	images := map[WorkloadID]*run.Image{}
+func (s Store) Load(ctx context.Context) (map[WorkloadID]*state.Image, error) {
+	images := map[WorkloadID]*state.Image{}
 	err := errors.Join(
-		records(ctx, s, `SELECT id, record FROM workloads`, func(id WorkloadID, meta *run.Meta) {
-			images[id] = &run.Image{Meta: *meta, Ended: map[run.State]int{}}
+		records(ctx, s, `SELECT id, record FROM workloads`, func(id WorkloadID, meta *state.Meta) {
+			images[id] = &state.Image{Meta: *meta, Ended: map[run.State]int{}}
 		}),
-		records(ctx, s, `SELECT workload, record FROM pods ORDER BY uid`, func(id WorkloadID, p *run.Pod) {
+		records(ctx, s, `SELECT workload, record FROM pods ORDER BY uid`, func(id WorkloadID, p *state.Pod) {
 			if image := images[id]; image != nil {
 				image.Pods = append(image.Pods, p)
 			}
 		}),
 		records(ctx, s, `SELECT r.workload, r.record FROM workloads w CROSS JOIN runs r
-			WHERE r.workload = w.id AND r.state IN ('Pending', 'Running', 'Parked', 'Held')`, func(id WorkloadID, r *run.Run) {
+			WHERE r.workload = w.id AND r.state IN ('Pending', 'Running', 'Parked', 'Held')`, func(id WorkloadID, r *state.Run) {
 			if image := images[id]; image != nil {
 				image.Live = append(image.Live, r)
 			}
@@ -45,8 +46,9 @@ func (s Store) Load(ctx context.Context) (map[WorkloadID]*run.Image, error) {
 	return images, nil
 }
 
-// countEnded also finds each workload's last moment, so that a ledger whose clock is behind the last one's keeps runs in order.
-func (s Store) countEnded(ctx context.Context, images map[WorkloadID]*run.Image) error {
+// countEnded also finds the latest time that each workload has stored. If the clock has stepped back, new runs are
+// still ordered after that.
+func (s Store) countEnded(ctx context.Context, images map[WorkloadID]*state.Image) error {
 	return s.each(ctx, `SELECT workload, state, count(*), max(created),
 		coalesce((SELECT max(ended) FROM runs WHERE workload = counted.workload AND ended IS NOT NULL), 0)
 		FROM runs AS counted GROUP BY workload, state`, nil, func(rows *sql.Rows) error {
@@ -90,7 +92,7 @@ func records[T any](ctx context.Context, s Store, query string, use func(Workloa
 }
 
 // Run reads one run, and returns nil if there is none.
-func (s Store) Run(ctx context.Context, key Key) (found *run.Run, err error) {
-	err = records(ctx, s, `SELECT workload, record FROM runs`+whereRun, func(_ WorkloadID, r *run.Run) { found = r }, key.with()...)
+func (s Store) Run(ctx context.Context, key Key) (found *state.Run, err error) {
+	err = records(ctx, s, `SELECT workload, record FROM runs`+whereRun, func(_ WorkloadID, r *state.Run) { found = r }, key.with()...)
 	return found, err
 }

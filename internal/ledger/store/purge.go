@@ -4,23 +4,23 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agentdrain/agentdrain/internal/chunk"
-	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/ledger/chunk"
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 )
 
-// partTables maps each table that holds a run's parts to the column that tells them
-// apart, and the run.Weight of a row.
+// partTables lists the tables that hold a run's parts. Each has the column that tells a run's rows apart, and the
+// Weight of one row.
 var partTables = [...]struct {
 	table, column string
 	weight        int
-}{{"payloads", "part", 1}, {"chunks", "id", chunk.UsualSize / run.BytesPerWeight}, {"events", "last", 1}}
+}{{"payloads", "part", 1}, {"chunks", "id", chunk.UsualSize / state.BytesPerWeight}, {"events", "last", 1}}
 
 const ofRun = ` WHERE workload = $1 AND run = $2`
 
 // LongestEnded lists the ended runs that ended first.
-func (s Store) LongestEnded(ctx context.Context, workload WorkloadID, limit int) (runs []*run.Run, err error) {
+func (s Store) LongestEnded(ctx context.Context, workload WorkloadID, limit int) (runs []*state.Run, err error) {
 	err = records(ctx, s, `SELECT workload, record FROM runs WHERE workload = $1 AND ended IS NOT NULL ORDER BY ended LIMIT $2`,
-		func(_ WorkloadID, r *run.Run) { runs = append(runs, r) }, int64(workload), limit)
+		func(_ WorkloadID, r *state.Run) { runs = append(runs, r) }, int64(workload), limit)
 	return runs, err
 }
 

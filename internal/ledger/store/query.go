@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -22,22 +23,22 @@ type Filter struct {
 }
 
 // Runs lists a workload's runs.
-func (s Store) Runs(ctx context.Context, workload WorkloadID, filter Filter) (runs []*run.Run, err error) {
+func (s Store) Runs(ctx context.Context, workload WorkloadID, filter Filter) (runs []*state.Run, err error) {
 	args := []any{int64(workload), filter.Before, filter.Limit}
-	state := `state = $%d`
+	condition := `state = $%d`
 	if filter.Key != "" {
 		// A thread is short, so its index is the one to use.
-		args, state = append(args, filter.Key), `thread = $4 AND state || '' = $%d`
+		args, condition = append(args, filter.Key), `thread = $4 AND state || '' = $%d`
 	}
 	// Each state's runs are in order in one index, so no more than a page of each is read.
 	var parts []string
 	for _, each := range slices.Compact(slices.Sorted(slices.Values(filter.States))) {
 		args = append(args, string(each))
 		parts = append(parts, fmt.Sprintf(`SELECT * FROM (SELECT workload, record, created FROM runs
-			WHERE workload = $1 AND created < $2 AND `+state+` ORDER BY created DESC LIMIT $3) AS page%[1]d`, len(args)))
+			WHERE workload = $1 AND created < $2 AND `+condition+` ORDER BY created DESC LIMIT $3) AS page%[1]d`, len(args)))
 	}
 	query := `SELECT workload, record FROM (` + strings.Join(parts, " UNION ALL ") + `) AS pages ORDER BY created DESC LIMIT $3`
-	err = records(ctx, s, query, func(_ WorkloadID, r *run.Run) { runs = append(runs, r) }, args...)
+	err = records(ctx, s, query, func(_ WorkloadID, r *state.Run) { runs = append(runs, r) }, args...)
 	return runs, err
 }
 

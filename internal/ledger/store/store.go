@@ -27,7 +27,8 @@ type Database interface {
 type Writer interface {
 	// Commit runs the statements as one transaction, and returns once that is on disk.
 	Commit(ctx context.Context, statements []Statement) error
-	// Ask answers queries from what has been committed, as quickly as it can. It is for Commit's caller.
+	// Ask answers queries from what has been committed, as quickly as it can. Only the goroutine that commits may
+	// call it.
 	Ask(ctx context.Context, queries ...Query) error
 	// Lost is closed if the lock passes to another, or may have.
 	Lost() <-chan struct{}
@@ -140,7 +141,8 @@ func (t *Term) Commit(ctx context.Context, batch *Batch) error {
 	return err
 }
 
-// QuickestCommit is about what the disk and the network add to each. It is for Commit's caller.
+// QuickestCommit estimates what the disk and the network add to every commit. Only the goroutine that commits may
+// call it.
 func (t *Term) QuickestCommit() time.Duration { return t.quickest }
 
 // Lost is closed if the writer's lock is.

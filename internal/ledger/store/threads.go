@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"math"
 
+	"github.com/agentdrain/agentdrain/internal/ledger/state"
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
@@ -31,7 +32,7 @@ func (s Store) Thread(ctx context.Context, workload WorkloadID, key string) (thr
 }
 
 // Previous returns the ID of the last stored run of r's thread to succeed before it, or "".
-func (s Store) Previous(ctx context.Context, workload WorkloadID, r *run.Run) (id string, err error) {
+func (s Store) Previous(ctx context.Context, workload WorkloadID, r *state.Run) (id string, err error) {
 	before := int64(math.MaxInt64)
 	if r.State.Ended() {
 		before = r.Since.UnixMicro()
@@ -41,9 +42,9 @@ func (s Store) Previous(ctx context.Context, workload WorkloadID, r *run.Run) (i
 	return id, err
 }
 
-// Overtaken reports whether another turn of an ended run's thread has run, and has ended after it.
-// It is for Commit's caller.
-func (t *Term) Overtaken(ctx context.Context, workload WorkloadID, r *run.Run) (overtaken bool, err error) {
+// Overtaken reports whether another turn of an ended run's thread has run, and has ended after it. Only the
+// goroutine that commits may call it.
+func (t *Term) Overtaken(ctx context.Context, workload WorkloadID, r *state.Run) (overtaken bool, err error) {
 	query := Statement{
 		SQL:  `SELECT EXISTS (SELECT 1 FROM runs WHERE workload = $1 AND thread = $2 AND ended > $3 AND epoch > 0)`,
 		Args: []any{int64(workload), r.Key, r.Since.UnixMicro()},
@@ -52,7 +53,7 @@ func (t *Term) Overtaken(ctx context.Context, workload WorkloadID, r *run.Run) (
 	return overtaken, err
 }
 
-func (b *Batch) saveTurn(workload WorkloadID, turn run.EndedTurn) {
+func (b *Batch) saveTurn(workload WorkloadID, turn state.EndedTurn) {
 	if turn.Bookmark != "" {
 		b.add(`INSERT INTO threads (workload, hash, bookmark, expired) VALUES ($1, $2, $3, 0)
 			ON CONFLICT (workload, hash) DO UPDATE SET bookmark = excluded.bookmark`, threadRow(workload, turn.Key, turn.Bookmark))
@@ -67,7 +68,7 @@ func (b *Batch) saveTurn(workload WorkloadID, turn run.EndedTurn) {
 
 // ExpireTurn must come before any part of an ended run is deleted. If the run is the last of its
 // thread to succeed, the next turn is then told so, and is not given an older result or none.
-func (b *Batch) ExpireTurn(workload WorkloadID, r *run.Run) {
+func (b *Batch) ExpireTurn(workload WorkloadID, r *state.Run) {
 	if r.Key == "" || r.State != run.Succeeded {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 
-	"github.com/agentdrain/agentdrain/internal/testbed"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 // With fewer than a connection for each run, DBOS is slower at a distance. It has a few uses of its own.

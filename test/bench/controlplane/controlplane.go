@@ -19,9 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/agentdrain/agentdrain/internal/control"
 	"github.com/agentdrain/agentdrain/internal/controller"
-	"github.com/agentdrain/agentdrain/internal/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 
@@ -66,7 +67,7 @@ func Start(ctx context.Context, s *stack.Scope, database string) *Cluster {
 	secret := &corev1.Secret{}
 	s.Must(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: pki.SecretName}, secret))
 	c.Ledger = stack.StartLedgerAt(ctx, s, database, secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey],
-		fmt.Sprint(host, ":", control.PodPort), fmt.Sprint(host, ":", control.Port)).Process
+		fmt.Sprint(host, ":", podrpc.Port), fmt.Sprint(host, ":", controllerrpc.Port)).Process
 
 	kubeconfig := filepath.Join(s.TempDir(), "kubeconfig")
 	s.Must(os.WriteFile(kubeconfig, env.KubeConfig, 0o600))

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 	"github.com/agentdrain/agentdrain/test/bench/stack"
 )
 

@@ -5,18 +5,18 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/control"
-	"github.com/agentdrain/agentdrain/internal/pki"
-	"github.com/agentdrain/agentdrain/internal/podconfig"
+	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
+	"github.com/agentdrain/agentdrain/internal/ledger/pki"
 	"github.com/agentdrain/agentdrain/internal/run"
+	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
-var terms = run.Terms{Mode: run.ModeHandoff, Propagation: time.Second, SafePoint: 20 * time.Second, PreStop: time.Minute, CheckpointVersion: "1"}
+var settings = run.PodSettings{Mode: run.ModeHandoff, Propagation: time.Second, SafePoint: 20 * time.Second, PreStop: time.Minute, CheckpointVersion: "1"}
 
 // Ledger is a process, with a client that stands for the controller.
 type Ledger struct {
 	Process
-	*control.Client
+	*controllerrpc.Client
 	Authority    *pki.Authority
 	AdminAddress string
 	// PodConfig is for the sidecars of the pods in a Workload.
@@ -43,8 +43,8 @@ func StartLedgerAt(ctx context.Context, s *Scope, database string, cert, key []b
 		return nil
 	})
 	return &Ledger{
-		Process: process, Client: control.NewClient(addresses[1], authority.ControllerTLS()), Authority: authority, AdminAddress: addresses[2],
-		PodConfig: podconfig.Config{Ledger: addresses[0], CA: string(cert), HookSecret: "hook", Terms: terms, Cleanup: time.Second},
+		Process: process, Client: controllerrpc.NewClient(addresses[1], authority.ControllerTLS()), Authority: authority, AdminAddress: addresses[2],
+		PodConfig: podconfig.Config{Ledger: addresses[0], CA: string(cert), HookSecret: "hook", Settings: settings, Cleanup: time.Second},
 	}
 }
 
@@ -58,7 +58,7 @@ func Workload(pods ...string) run.Declaration {
 		},
 	}
 	for _, uid := range pods {
-		declaration.Pods = append(declaration.Pods, run.PodDeclaration{UID: uid, Name: uid, Revision: "v1", Terms: terms, Ready: true})
+		declaration.Pods = append(declaration.Pods, run.PodDeclaration{UID: uid, Name: uid, Revision: "v1", Settings: settings, Ready: true})
 	}
 	return declaration
 }

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/agentdrain/agentdrain/internal/testbed"
 	"github.com/agentdrain/agentdrain/test/bench/figures"
+	"github.com/agentdrain/agentdrain/test/testbed"
 )
 
 const anyPort = "127.0.0.1:0"

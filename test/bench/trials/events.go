@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 type event struct {
@@ -33,18 +33,18 @@ var (
 	drain = event{
 		name: "drain",
 		strike: atOnce(func(ctx context.Context, b *bench) error {
-			_, err := b.Kubectl(ctx, "drain", testbed.SpareNode)
+			_, err := b.Kubectl(ctx, "drain", testcluster.SpareNode)
 			return err
 		}),
 		undo: func(ctx context.Context, b *bench) error {
-			_, err := b.Kubectl(ctx, "uncordon", testbed.SpareNode)
+			_, err := b.Kubectl(ctx, "uncordon", testcluster.SpareNode)
 			return err
 		},
 	}
 	nodeLoss = event{
 		name: "node-loss", lease: "5s",
-		strike: atOnce(func(ctx context.Context, b *bench) error { return b.KillNode(ctx, testbed.SpareNode) }),
-		undo:   func(ctx context.Context, b *bench) error { return b.StartNode(ctx, testbed.SpareNode) },
+		strike: atOnce(func(ctx context.Context, b *bench) error { return b.KillNode(ctx, testcluster.SpareNode) }),
+		undo:   func(ctx context.Context, b *bench) error { return b.StartNode(ctx, testcluster.SpareNode) },
 	}
 )
 
@@ -62,11 +62,11 @@ func (b *bench) rollOut(ctx context.Context, t *trial) error {
 	if err := errors.Join(mark(struck)(ctx, t), t.Redeploy(ctx, t.workload)); err != nil {
 		return err
 	}
-	old := testbed.Names(t.pods)
+	old := testcluster.Names(t.pods)
 	err := until(ctx, func() error {
 		pods, err := t.Pods(ctx)
 		if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return slices.Contains(old, pod.Name) }) {
-			return fmt.Errorf("of %v, some are old", testbed.Names(pods))
+			return fmt.Errorf("of %v, some are old", testcluster.Names(pods))
 		}
 		return err
 	})
@@ -84,7 +84,7 @@ func killOneOnEachNode(ctx context.Context, t *trial) error {
 	}
 	var pids []int
 	for _, pod := range victims {
-		pid, err := processOf(pod, testbed.AgentContainer)
+		pid, err := processOf(pod, testcluster.AgentContainer)
 		if err != nil {
 			return err
 		}

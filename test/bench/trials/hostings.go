@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/api/v1alpha1"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 const (
@@ -35,8 +35,8 @@ const (
 var preStopSeconds = map[string]int64{requeue: 5, requeue45: 5, restateYield: 5}
 
 // manifest is the sample workload, spread over both nodes, or a Deployment of the same template for a peer.
-func (b *bench) manifest(box *testbed.Sandbox, hosting string, e event) (client.Object, error) {
-	workload, err := box.Workload(testbed.Replicas(replicas), testbed.Steps(steps))
+func (b *bench) manifest(box *testcluster.Sandbox, hosting string, e event) (client.Object, error) {
+	workload, err := box.Workload(testcluster.Replicas(replicas), testcluster.Steps(steps))
 	if err != nil {
 		return nil, err
 	}
@@ -54,15 +54,15 @@ func (b *bench) manifest(box *testbed.Sandbox, hosting string, e event) (client.
 	case agentdrain:
 		return workload, nil
 	}
-	testbed.Env("SERVER", b.server)(spec)
-	testbed.Env("QUEUE", box.Namespace)(spec)
+	testcluster.Env("SERVER", b.server)(spec)
+	testcluster.Env("QUEUE", box.Namespace)(spec)
 	spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(60))
 	agent := &spec.Template.Spec.Containers[0]
 	agent.Image, agent.Args = "agentdrain.local/peer:dev", []string{hosting}
 	if seconds := preStopSeconds[hosting]; seconds > 0 {
 		agent.Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds}}}
 	}
-	return testbed.AsDeployment(workload), nil
+	return testcluster.AsDeployment(workload), nil
 }
 
 // registerWithRestate puts a Service before the pods, and makes it a Restate deployment.
@@ -81,7 +81,7 @@ func (b *bench) registerWithRestate(ctx context.Context, t *trial) error {
 func onRestate(hosting string) bool { return strings.HasPrefix(hosting, restate) }
 
 // discard removes a sandbox without a drain, so that it does not disturb the next trial.
-func discard(ctx context.Context, box *testbed.Sandbox) error {
+func discard(ctx context.Context, box *testcluster.Sandbox) error {
 	ctx = context.WithoutCancel(ctx)
 	return errors.Join(box.Close(ctx), box.DeleteAllOf(ctx, &corev1.Pod{}, client.GracePeriodSeconds(0)))
 }

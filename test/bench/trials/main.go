@@ -16,12 +16,12 @@ import (
 	"time"
 
 	"github.com/agentdrain/agentdrain/test/bench/figures"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 // bench is what every trial shares.
 type bench struct {
-	*testbed.Cluster
+	*testcluster.Cluster
 	figures, pluginFigures figures.Suite
 	// server is the address at which pods reach this process's network.
 	server   string
@@ -79,7 +79,7 @@ func main() {
 func (b *bench) run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if b.Cluster, err = testbed.Connect(); err != nil {
+	if b.Cluster, err = testcluster.Connect(); err != nil {
 		return err
 	}
 	if err := b.Install(ctx); err != nil {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/agentdrain/agentdrain/test/bench/stack"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 const storedRuns = 1000
@@ -25,7 +25,7 @@ func (b *bench) measurePlugin(ctx context.Context) error {
 		box, err := b.NewSandbox(ctx, "plugin")
 		s.Must(err)
 		s.Cleanup(func() { _ = discard(ctx, box) })
-		workload, err := box.Workload(testbed.Replicas(1), testbed.Steps(0))
+		workload, err := box.Workload(testcluster.Replicas(1), testcluster.Steps(0))
 		s.Must(err)
 		s.Must(box.Create(ctx, workload))
 		pods, err := box.AwaitPods(ctx, 1)

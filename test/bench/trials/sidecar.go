@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/agentdrain/agentdrain/internal/podspec"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/internal/controller/podspec"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 )
 
 const (
@@ -27,13 +27,13 @@ func (b *bench) measureSidecar(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, discard(ctx, box)) }()
 	var sidecars []int
 	for i := range b.repeats {
-		workload, err := box.Workload(testbed.Replicas(1))
+		workload, err := box.Workload(testcluster.Replicas(1))
 		if err != nil {
 			return err
 		}
 		workload.Name = fmt.Sprint("plain-", i)
-		plain := testbed.AsDeployment(workload)
-		plain.Spec.Template.Spec.Containers[0].Image = testbed.PlainAgentImage
+		plain := testcluster.AsDeployment(workload)
+		plain.Spec.Template.Spec.Containers[0].Image = testcluster.PlainAgentImage
 		_, without, err := timeStart(ctx, box, plain)
 		if err != nil {
 			return err
@@ -56,12 +56,12 @@ func (b *bench) measureSidecar(ctx context.Context) (err error) {
 }
 
 // timeStart creates a workload of one pod, and times that pod from its creation until it is ready.
-func timeStart(ctx context.Context, box *testbed.Sandbox, workload client.Object) (pod corev1.Pod, took time.Duration, err error) {
+func timeStart(ctx context.Context, box *testcluster.Sandbox, workload client.Object) (pod corev1.Pod, took time.Duration, err error) {
 	var created time.Time
 	if err := box.Create(ctx, workload); err != nil {
 		return pod, 0, err
 	}
-	for ; !testbed.Serving(pod); time.Sleep(25 * time.Millisecond) {
+	for ; !testcluster.Serving(pod); time.Sleep(25 * time.Millisecond) {
 		pods, err := box.Pods(ctx, client.MatchingLabels{"app": workload.GetName()})
 		if err != nil {
 			return pod, 0, err

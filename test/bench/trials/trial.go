@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/agentdrain/agentdrain/test/bench/figures"
-	"github.com/agentdrain/agentdrain/test/testbed"
+	"github.com/agentdrain/agentdrain/test/testcluster"
 	"github.com/agentdrain/agentdrain/test/witness"
 )
 
@@ -24,7 +24,7 @@ const (
 
 // trial is one hosting under one event.
 type trial struct {
-	*testbed.Sandbox
+	*testcluster.Sandbox
 	hosting  string
 	workload client.Object
 	// pods are where the runs began, and killed names those whose agent was killed.
