@@ -16,7 +16,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/sidecar/loopback"
 )
 
-// order is a request of the admin API that has been allowed.
+// order is a request of the runs API that has been allowed.
 type order struct {
 	runs engine.Access
 	*loopback.Query
@@ -64,13 +64,13 @@ func (s *Server) serveRuns(w http.ResponseWriter, r *http.Request) (err error) {
 	o := &order{Query: loopback.ParseQuery(r.URL.RawQuery), ctx: r.Context(), verb: r.PathValue("verb"), request: r, response: w}
 	route, found := adminRoutes[r.Method+" "+o.verb]
 	if !found {
-		return run.Errorf(run.CodeNotFound, "the admin API has no %s %q", r.Method, o.verb)
+		return run.Errorf(run.CodeNotFound, "the runs API has no %s %q", r.Method, o.verb)
 	}
 	o.allow = func(need Right) error { return s.reviewer.Allow(o.ctx, r.Header.Get(runsapi.TokenHeader), ref, need) }
 	if err := o.allow(route.need); err != nil {
 		return err
 	}
-	if err := cmp.Or(o.Err, ledgerpb.CheckSize(r.ContentLength)); err != nil {
+	if err := cmp.Or(o.Err, checkParameters(o.verb, o.Values), ledgerpb.CheckSize(r.ContentLength)); err != nil {
 		return err
 	}
 	e, err := s.ledger.Engine()
