@@ -6,12 +6,20 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 
 	"github.com/agentdrain/agentdrain/internal/ledger/controllerrpc"
 	"github.com/agentdrain/agentdrain/internal/ledger/pki"
+	"github.com/agentdrain/agentdrain/internal/ledger/podrpc"
 	"github.com/agentdrain/agentdrain/internal/run"
 	agentdrain "github.com/agentdrain/agentdrain/sdk/go"
 	"github.com/agentdrain/agentdrain/test/testbed"
@@ -47,14 +55,21 @@ func TestAPodReachesOnlyItsOwnWorkloadsRuns(t *testing.T) {
 func TestOnlyADeclaredPodOrTheControllerGetsIn(t *testing.T) {
 	w := newWorld(t)
 	w.pod().start("r")
-	_, config := w.DeclarePod()
-	for _, token := range []string{"", "nonsense", testbed.Token("undeclared")} {
-		intruder := testbed.StartSidecar(t, config, token)
-		intruder.StartAgent((&pod{}).handlers())
-		w.Consistently(intruder.Ready).Should(BeFalse())
-	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(w.ledger.CertPEM)
+	conn, err := grpc.NewClient("passthrough:///"+w.ledger.Pods.Address(), grpc.WithTransportCredentials(credentials.NewTLS(pki.ClientTLS(roots))))
+	w.Expect(err).NotTo(HaveOccurred())
+	defer conn.Close()
+	// Each token waits for the ledger's own answer, so a slow connection cannot pass for a refusal.
+	for token, want := range map[string]codes.Code{
+		"": codes.Unauthenticated, "nonsense": codes.Unauthenticated, testbed.Token("undeclared"): codes.PermissionDenied,
+	} {
+		ctx := metadata.AppendToOutgoingContext(w.ctx, podrpc.TokenKey, token)
+		session, err := podrpc.NewLedgerClient(conn).Session(ctx, grpc.WaitForReady(true))
+		w.Expect(err).NotTo(HaveOccurred())
+		_, err = session.Recv()
+		w.Expect(status.Code(err)).To(Equal(want), "the token %q got: %v", token, err)
+	}
 	w.Expect(controllerrpc.NewClient(w.ledger.Control.Address(), pki.ClientTLS(roots)).Declare(w.ctx, run.Declaration{})).
 		Error().To(MatchError(ContainSubstring("403")))
 }
@@ -63,19 +78,27 @@ func TestAFloodExpiresNoLeaseAndStarvesNoNeighbour(t *testing.T) {
 	w := newWorld(t, shortLease)
 	a, flooder := w.pod(), w.neighbour().pod()
 	turn := a.start("r")
-	ctx, stop := context.WithTimeout(w.ctx, 2*w.Lease())
+	const workers = 300
+	ctx, stop := context.WithCancel(w.ctx)
 	defer stop()
 	var flood sync.WaitGroup
-	for worker := range 300 {
+	var accepted atomic.Int64
+	for worker := range workers {
 		flood.Go(func() {
 			for n, input := 0, noise(1<<(worker%18)); ctx.Err() == nil; n++ {
-				_, _ = flooder.agent.Submit(ctx, fmt.Sprint(worker, "-", n), "nobody", input)
+				_, err := flooder.agent.Submit(ctx, fmt.Sprint(worker, "-", n), "nobody", input)
+				if err == nil {
+					accepted.Add(1)
+				}
 			}
 		})
 	}
-	for ctx.Err() == nil {
+	// A flood that the ledger refused would prove nothing, so it lasts until enough of it has been stored.
+	for end := time.Now().Add(2 * w.Lease()); time.Now().Before(end) || accepted.Load() < workers; {
+		w.Expect(w.ctx.Err()).NotTo(HaveOccurred(), "the ledger accepted only %d submits", accepted.Load())
 		w.Expect(turn.checkpoint("1")).To(Succeed())
 	}
+	stop()
 	flood.Wait()
 	w.Expect(a.View().Phase).To(Equal(run.Accepting))
 	w.Expect(flooder.View().Phase).To(Equal(run.Accepting))
