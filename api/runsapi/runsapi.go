@@ -1,10 +1,10 @@
-// Package runsapi names what the ledger's admin API and its callers share. docs/admin.md describes it.
+// Package runsapi names what the ledger's runs API and its callers share. docs/admin.md describes it.
 package runsapi
 
 import "github.com/agentdrain/agentdrain/internal/run"
 
 const (
-	// Port is the ledger's port for the admin API.
+	// Port is the ledger's port for the runs API.
 	Port = 8444
 	// Prefix is followed by a workload's namespace, its name, and a verb.
 	Prefix = "/admin/v1/"

@@ -30,7 +30,7 @@ func main() {
 	)
 	flag.StringVar(&o.Database, "db", "agentdrain.db", "the SQLite `file` that holds the runs")
 	flag.StringVar(&o.Listen, "listen", fmt.Sprint("127.0.0.1:", podconfig.AgentPort), "the sidecar's `address`; port 0 picks one")
-	flag.StringVar(&o.Admin, "admin", "", "an `address` for the admin API, such as 127.0.0.1:7423")
+	flag.StringVar(&o.Admin, "admin", "", "an `address` for the runs API, such as 127.0.0.1:7423")
 	flag.DurationVar(&o.Grace, "grace", 10*time.Second, "the time from SIGTERM to SIGKILL")
 	flag.IntVar(&o.Policy.MaxPerPod, "max-runs", 0, "runs at once, or 0 for no limit")
 	flag.IntVar(&o.Policy.MaxCrashes, "max-crashes", 3, "deaths of the agent in a row before a run is Held")
@@ -74,7 +74,7 @@ func serve(o local.Options, command []string) (status int, err error) {
 	}
 	defer func() { err = errors.Join(err, pod.Close()) }()
 	if pod.AdminAddress != "" {
-		fmt.Fprintf(os.Stderr, "agentdrain-local: the admin API is at http://%s/admin/v1/%s/\n", pod.AdminAddress, local.Workload)
+		fmt.Fprintf(os.Stderr, "agentdrain-local: the runs API is at http://%s/admin/v1/%s/\n", pod.AdminAddress, local.Workload)
 	}
 	if len(command) > 0 {
 		return pod.Supervise(command, signals)

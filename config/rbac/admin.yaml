@@ -1,4 +1,4 @@
-# The account of a cluster's administrator at the admin API. No pod runs as it.
+# The account of a cluster's administrator at the runs API. No pod runs as it.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -27,7 +27,7 @@ rules:
   resources: [agentworkloads/payloads]
   verbs: [get]
 ---
-# Anyone may knock at the admin API, through the API server. The ledger checks each caller's rights.
+# Anyone may knock at the runs API, through the API server. The ledger checks each caller's rights.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -29,7 +29,7 @@ const (
 	retries = 2
 )
 
-// role is the least that a command needs at the admin API.
+// role is the least that a command needs at the runs API.
 type role int
 
 const (
@@ -38,7 +38,7 @@ const (
 	administrator
 )
 
-// ledger calls the admin API about one workload, through the API server's service proxy.
+// ledger calls the runs API about one workload, through the API server's service proxy.
 type ledger struct {
 	core     core.CoreV1Interface
 	home     string

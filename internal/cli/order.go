@@ -15,7 +15,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/run"
 )
 
-// order is a verb that changes runs. It has the name of its call in the admin API.
+// order is a verb that changes runs. It has the name of its call in the runs API.
 type order struct {
 	*cobra.Command
 	env    Env

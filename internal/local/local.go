@@ -26,7 +26,7 @@ import (
 	"github.com/agentdrain/agentdrain/internal/sidecar/podconfig"
 )
 
-// Workload is the one workload, as the admin API names it.
+// Workload is the one workload, as the runs API names it.
 var Workload = run.Ref{Namespace: "local", Name: "agent"}
 
 const (
@@ -39,7 +39,7 @@ const (
 // Options describe a local pod.
 type Options struct {
 	Database string
-	// Listen is the sidecar's address, and Admin the admin API's, or empty for none.
+	// Listen is the sidecar's address, and Admin the runs API's, or empty for none.
 	Listen, Admin string
 	// Grace is the time from SIGTERM to SIGKILL.
 	Grace time.Duration
@@ -50,7 +50,7 @@ type Options struct {
 
 // Pod is a running ledger and sidecar.
 type Pod struct {
-	// Address is where the agent finds the sidecar, and AdminAddress where the admin API is.
+	// Address is where the agent finds the sidecar, and AdminAddress where the runs API is.
 	Address, AdminAddress string
 
 	options   Options

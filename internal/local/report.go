@@ -121,7 +121,7 @@ func (r *reporter) newlyHeld(ctx context.Context) {
 		}
 	}
 	r.held = held
-	where := "to the admin API"
+	where := "to the runs API"
 	if r.options.Admin == "" {
 		where += ", which --admin 127.0.0.1:7423 turns on"
 	}

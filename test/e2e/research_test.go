@@ -43,7 +43,7 @@ func standInTokens(lengths ...int) (tokens []string) {
 	return tokens
 }
 
-// postAsOperator calls the admin API as an operator would.
+// postAsOperator calls the runs API as an operator would.
 func postAsOperator(ctx context.Context, workload *v1alpha1.AgentWorkload, verb string, parameters map[string]string, body string) {
 	GinkgoHelper()
 	request := adminAPI(ctx, workload)(http.MethodPost, verb).Body([]byte(body))

@@ -71,7 +71,7 @@ func (w *world) admitted(token string, refusal int) (verbs []string) {
 	for verb, call := range adminCalls {
 		if status, reply := w.call(token, call, ""); status != refusal {
 			Expect(status).To(BeElementOf(http.StatusOK, http.StatusCreated, http.StatusNotFound, http.StatusConflict), "%s: %s", call, reply)
-			Expect(reply).NotTo(ContainSubstring("the admin API has no"))
+			Expect(reply).NotTo(ContainSubstring("the runs API has no"))
 			verbs = append(verbs, verb)
 		}
 	}
@@ -93,7 +93,7 @@ func (w *world) grant(subject rbacv1.Subject, rule rbacv1.PolicyRule) {
 	w.bind(subject, "Role", role.Name)
 }
 
-var _ = Describe("The admin API", func() {
+var _ = Describe("The runs API", func() {
 	var w *world
 	BeforeEach(func() { w = newWorld() })
 	service := func(name string) rbacv1.Subject {

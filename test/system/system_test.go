@@ -170,7 +170,7 @@ func refusal(status int, text string) OmegaMatcher {
 	return And(HaveField("Status", status), HaveField("Body", ContainSubstring(text)))
 }
 
-// admin calls the admin API on the world's workload.
+// admin calls the runs API on the world's workload.
 func (w *world) admin(method, verb, body string) answer {
 	w.t.Helper()
 	status, reply := w.ledger.CallAdmin(w.ctx, "", method, run.Ref{Namespace: "test", Name: "agent"}, verb, body)

@@ -137,7 +137,7 @@ func (trustingReviewer) NamespaceUID(context.Context, string) (string, error) { 
 
 func (trustingReviewer) Allow(context.Context, string, run.Ref, server.Right) error { return nil }
 
-// CallAdmin calls the admin API. verb may carry a query.
+// CallAdmin calls the runs API. verb may carry a query.
 func (l *Ledger) CallAdmin(ctx context.Context, token, method string, workload run.Ref, verb, body string) (status int, reply string) {
 	l.t.Helper()
 	url := "https://" + l.Admin.Address() + runsapi.Prefix + workload.String() + "/" + verb

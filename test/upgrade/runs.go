@@ -1,7 +1,7 @@
 // Package upgrade puts runs in every state on the last release, and checks what becomes of them in an upgrade.
 // The system test in this directory and an e2e spec both take these steps.
 //
-// It speaks the admin API and the loopback protocol as the release documented them, with none of today's types.
+// It speaks the runs API and the loopback protocol as the release documented them, with none of today's types.
 package upgrade
 
 import (

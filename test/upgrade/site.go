@@ -15,7 +15,7 @@ import (
 
 // Site is a ledger and one workload, whose single pod runs ./agent.
 type Site interface {
-	// Admin calls the workload's admin API.
+	// Admin calls the workload's runs API.
 	Admin(method, verb string, query url.Values, body string) (status int, reply []byte)
 	// Follow opens a run's stream through the pod's sidecar.
 	Follow(run string) io.ReadCloser
