@@ -106,8 +106,8 @@ func TestALargeBodyIsStoredWholeOrNotAtAll(t *testing.T) {
 
 	f.Expect(f.submit("r", string(input))).To(HaveField("Created", true))
 	body, err := f.runs.Read(t.Context(), "r", run.PartInput)
-	defer body.Close()
 	f.Expect(err).NotTo(HaveOccurred())
+	defer body.Close()
 	f.Expect(io.ReadAll(&body)).To(Equal(input))
 }
 

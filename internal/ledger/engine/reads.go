@@ -20,13 +20,17 @@ type Body struct {
 	room *transfer
 }
 
-// Close may be called on the zero Body.
+// Close gives back the memory that the Body holds.
 func (b Body) Close() { b.room.shrink(0) }
 
-// Read returns one part of a run. The caller must close the Body, even with an error.
+// Read returns one part of a run. The caller must close the Body.
 func (a Access) Read(ctx context.Context, id, part string) (Body, error) {
 	body, room, err := a.engine.readPart(ctx, a.who.key(id), part)
-	return Body{net.Buffers(body), body.Size(), room}, err
+	if err != nil {
+		room.shrink(0)
+		return Body{}, err
+	}
+	return Body{net.Buffers(body), body.Size(), room}, nil
 }
 
 // AwaitSuccess refuses a run that has not succeeded by the end of the wait. It returns the result

@@ -98,7 +98,9 @@ func (p *podService) Read(request *ledgerpb.ReadRequest, stream podrpc.Ledger_Re
 	}
 	return withinTransferTime(func() error {
 		body, err := access.Read(ctx, id, part)
-		defer body.Close()
+		if err == nil {
+			defer body.Close()
+		}
 		return sendBody(stream, body, err)
 	})
 }

@@ -169,14 +169,15 @@ func (o *order) read() error {
 		return err
 	}
 	body, err := o.runs.Read(o.ctx, id, part)
-	defer body.Close()
-	if err == nil {
-		_ = http.NewResponseController(o.response).SetWriteDeadline(time.Now().Add(transferTime))
-		o.response.Header().Set("Content-Type", "application/octet-stream")
-		o.response.Header().Set("Content-Length", strconv.FormatInt(body.Size, 10))
-		_, _ = body.WriteTo(o.response)
+	if err != nil {
+		return err
 	}
-	return err
+	defer body.Close()
+	_ = http.NewResponseController(o.response).SetWriteDeadline(time.Now().Add(transferTime))
+	o.response.Header().Set("Content-Type", "application/octet-stream")
+	o.response.Header().Set("Content-Length", strconv.FormatInt(body.Size, 10))
+	_, _ = body.WriteTo(o.response)
+	return nil
 }
 
 // call is for the verbs that pods have too.
