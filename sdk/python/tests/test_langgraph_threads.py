@@ -241,3 +241,16 @@ def test_a_bookmark_keeps_the_graphs_checkpoint_and_fits():
     assert len(bookmark) <= MAX_BOOKMARK
     assert json.loads(bookmark)[""] == "root"
     assert "passing" not in bookmark
+
+
+class OwnersWithTheirOwnResult(Owners):
+    async def handle(self, run):
+        result = json.loads(await super().handle(run))
+        return json.dumps({"output": result["output"]}).encode()
+
+
+@scenario
+async def test_a_thread_goes_on_when_its_handler_returns_no_position(sidecar):
+    owners = OwnersWithTheirOwnResult(sidecar, chat())
+    await owners.turn("one")
+    assert await owners.turn("two") == ["one", "reply", "two", "reply"]
